@@ -1,0 +1,56 @@
+"""Programs as data: values in SSA form, ops, regions and modules.
+
+Nothing here checks anything. `builder.Builder` makes well-typed programs, and
+`verifier.verify` checks those that a rewrite has put together by hand. Everything is
+compared and hashed by identity. A value does not point back at its op, so a program has no
+reference cycle and is freed without recursion, however long it is.
+"""
+
+import dataclasses
+from typing import Any
+
+from jaxlib.ir.types import TensorType
+
+Attributes = dict[str, Any]
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Value:
+    """A tensor that is defined once, as a region's parameter or as an op's result."""
+
+    type: TensorType
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Op:
+    """One operation. `ops.table` defines the names and each one's attributes."""
+
+    name: str
+    operands: tuple[Value, ...]
+    results: tuple[Value, ...]
+    attributes: Attributes
+    regions: tuple["Region", ...] = ()
+    location: str | None = None
+
+    @property
+    def result(self) -> Value:
+        """The result of an op that has exactly one."""
+        (result,) = self.results
+        return result
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Region:
+    """Ops in the order they run. They use only the region's own values."""
+
+    parameters: tuple[Value, ...]
+    ops: tuple[Op, ...]
+    results: tuple[Value, ...]
+
+
+@dataclasses.dataclass(eq=False, slots=True)
+class Module:
+    """A whole program."""
+
+    name: str
+    body: Region
