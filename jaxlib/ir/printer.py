@@ -1,0 +1,176 @@
+"""Prints a module as StableHLO and CHLO text that MLIR's parser reads.
+
+module @square {
+  func.func public @main(%arg0: tensor<3xf32>) -> (tensor<3xf32>) {
+    %0 = stablehlo.multiply %arg0, %arg0 : tensor<3xf32>
+    return %0 : tensor<3xf32>
+  }
+}
+"""
+
+import itertools
+from collections.abc import Callable, Iterable, Mapping
+
+from jaxlib.ir import literals
+from jaxlib.ir.graph import Module, Op, Region, Value
+from jaxlib.ir.ops import table
+
+
+def to_text(module: Module, *, locations: bool = False) -> str:
+    """Returns the text of a well-formed `module`, with its ops' `locations` if asked."""
+    return _Printer(locations).module(module)
+
+
+class _Printer:
+    def __init__(self, locations: bool) -> None:
+        self._locations = locations
+        self._names: dict[Value, str] = {}
+        self._op_numbers = itertools.count()
+        self._parameter_numbers = itertools.count()
+        self._lines: list[str] = []
+
+    def module(self, module: Module) -> str:
+        body = module.body
+        name = f" {literals.symbol(module.name)}" if module.name else ""
+        signature = f"({self._parameters(body)}) -> ({_types(body.results)})"
+        self._lines += [f"module{name} {{", f"  func.func public @main{signature} {{"]
+        self._block(body, "return", "    ")
+        return "\n".join([*self._lines, "  }", "}", ""])
+
+    def _parameters(self, region: Region) -> str:
+        for value in region.parameters:
+            self._names[value] = f"%arg{next(self._parameter_numbers)}"
+        return ", ".join(f"{self._names[v]}: {_types([v])}" for v in region.parameters)
+
+    def _uses(self, values: Iterable[Value]) -> str:
+        return ", ".join(self._names[value] for value in values)
+
+    def _block(self, region: Region, terminator: str, indent: str) -> None:
+        for op in region.ops:
+            self._op(op, indent)
+        if region.results:
+            terminator += f" {self._uses(region.results)} : {_types(region.results)}"
+        self._lines.append(indent + terminator)
+
+    def _define(self, results: tuple[Value, ...]) -> str:
+        name = f"%{next(self._op_numbers)}"
+        if len(results) == 1:
+            self._names[results[0]] = name
+            return name
+        self._names.update((value, f"{name}#{i}") for i, value in enumerate(results))
+        return f"{name}:{len(results)}"
+
+    def _op(self, op: Op, indent: str) -> None:
+        name = f"{table.lookup(op.name).dialect}.{op.name}"
+        operands = self._uses(op.operands)
+        line = f"{indent}{self._define(op.results)} = "
+        if op.name in _GENERIC_ATTRIBUTES:
+            line += f'"{name}"({operands})'
+            for index, region in enumerate(op.regions):
+                self._lines.append(line + (", {" if index else " ({"))
+                self._lines.append(f"{indent}^bb0({self._parameters(region)}):")
+                self._block(region, "stablehlo.return", indent + "  ")
+                line = indent + ("})" if index == len(op.regions) - 1 else "}")
+            line += f" {{{_GENERIC_ATTRIBUTES[op.name](op)}}} : {_function_type(op)}"
+        else:
+            arguments = (
+                _ARGUMENTS[op.name](op, operands) if op.name in _ARGUMENTS else operands
+            )
+            line += f"{name} {arguments} : {_short_type(op)}"
+        if self._locations and op.location:
+            line += f" loc({literals.string(op.location)})"
+        self._lines.append(line)
+
+
+def _types(values: Iterable[Value]) -> str:
+    return ", ".join(literals.tensor_type(value.type) for value in values)
+
+
+def _function_type(op: Op) -> str:
+    results = _types(op.results) if len(op.results) == 1 else f"({_types(op.results)})"
+    return f"({_types(op.operands)}) -> {results}"
+
+
+def _short_type(op: Op) -> str:
+    """Returns the type as the op's own syntax wants it."""
+    definition = table.lookup(op.name)
+    if definition.dialect == "chlo":
+        return f"{_types(op.operands)} -> {_types(op.results)}"
+    uniform = (
+        definition.elementwise
+        and op.name not in ("bitcast_convert", "compare", "select")
+        and all(operand.type == op.result.type for operand in op.operands)
+    )
+    return _types(op.results) if uniform or not op.operands else _function_type(op)
+
+
+def _slice(op: Op, operands: str) -> str:
+    bounds = (op.attributes[n] for n in ("start_indices", "limit_indices", "strides"))
+    ranges = [
+        f"{start}:{limit}" if stride == 1 else f"{start}:{limit}:{stride}"
+        for start, limit, stride in zip(*bounds)
+    ]
+    return f"{operands} [{', '.join(ranges)}]"
+
+
+def _dot_general(op: Op, operands: str) -> str:
+    parts = [operands]
+    for role in ("batching", "contracting"):
+        lhs = list(op.attributes[f"lhs_{role}_dimensions"])
+        rhs = list(op.attributes[f"rhs_{role}_dimensions"])
+        if lhs or role == "contracting":
+            parts.append(f"{role}_dims = {lhs} x {rhs}")
+    return ", ".join(parts)
+
+
+def _field(label: str, value: int | tuple[int, ...]) -> str:
+    return f"{label} = {list(value) if isinstance(value, tuple) else value}"
+
+
+def _labelled(**attribute_names: str) -> Callable[[Op, str], str]:
+    """The syntax `operands, label = attribute, ...`."""
+
+    def arguments(op: Op, operands: str) -> str:
+        fields = [_field(k, op.attributes[name]) for k, name in attribute_names.items()]
+        return ", ".join([operands, *fields] if operands else fields)
+
+    return arguments
+
+
+def _array(op: Op, name: str) -> str:
+    elements = ", ".join(map(str, op.attributes[name]))
+    return f"{name} = array<i64{': ' if elements else ''}{elements}>"
+
+
+def _dimension_numbers(op: Op) -> str:
+    fields = [_field(k, v) for k, v in op.attributes.items() if k != "slice_sizes"]
+    return f"#stablehlo.{op.name}<{', '.join(fields)}>"
+
+
+# What stands between the name and the type, for ops that have more there than operands.
+_ARGUMENTS: Mapping[str, Callable[[Op, str], str]] = {
+    "broadcast_in_dim": _labelled(dims="broadcast_dimensions"),
+    "compare": lambda op, operands: (
+        f"{op.attributes['comparison_direction']}, {operands}"
+    ),
+    "concatenate": _labelled(dim="dimension"),
+    "constant": lambda op, _: literals.dense(op.attributes["value"]),
+    "dot_general": _dot_general,
+    "dynamic_slice": _labelled(sizes="slice_sizes"),
+    "iota": _labelled(dim="iota_dimension"),
+    "pad": _labelled(
+        low="edge_padding_low", high="edge_padding_high", interior="interior_padding"
+    ),
+    "slice": _slice,
+    "transpose": _labelled(dims="permutation"),
+}
+
+# The attributes of the ops that are printed in MLIR's generic syntax.
+_GENERIC_ATTRIBUTES: Mapping[str, Callable[[Op], str]] = {
+    "gather": lambda op: (
+        f"dimension_numbers = {_dimension_numbers(op)}, {_array(op, 'slice_sizes')}"
+    ),
+    "reduce": lambda op: _array(op, "dimensions"),
+    "reverse": lambda op: _array(op, "dimensions"),
+    "scatter": lambda op: f"scatter_dimension_numbers = {_dimension_numbers(op)}",
+}
