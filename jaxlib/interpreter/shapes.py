@@ -22,7 +22,7 @@ def _broadcast_in_dim(
     x: np.ndarray, *, shape: Ints, broadcast_dimensions: Ints
 ) -> np.ndarray:
     ordered = x.transpose(sorted(range(x.ndim), key=broadcast_dimensions.__getitem__))
-    added = [d for d in range(len(shape)) if d not in broadcast_dimensions]
+    added = tuple(d for d in range(len(shape)) if d not in broadcast_dimensions)
     return np.broadcast_to(np.expand_dims(ordered, added), shape)
 
 

@@ -113,11 +113,12 @@ DEFINITIONS: tuple[OpDefinition, ...] = (
         "ceil floor round_nearest_afz round_nearest_even", _unary, 1, types.FLOATS
     ),
     *_family("cbrt", _unary, 1, types.FLOATS),
-    *_family("sqrt rsqrt sine cosine tan tanh logistic", _unary, 1, types.INEXACT),
+    *_family("sqrt rsqrt sine cosine tanh logistic", _unary, 1, types.INEXACT),
     *_family("exponential exponential_minus_one", _unary, 1, types.INEXACT),
     *_family("log log_plus_one", _unary, 1, types.INEXACT),
     *_family("acos acosh asin asinh atan atanh", _unary, 1, types.INEXACT, "chlo"),
-    *_family("cosh sinh", _unary, 1, types.INEXACT, "chlo"),
+    # StableHLO gained `tan` late; old and new parsers both read CHLO's.
+    *_family("tan cosh sinh", _unary, 1, types.INEXACT, "chlo"),
     *_family("erf erfc erf_inv", _unary, 1, types.FLOATS, "chlo"),
     *_family("add multiply maximum minimum", _binary, 2, types.ALL_DTYPES),
     *_family("subtract divide power", _binary, 2, types.NUMBERS),
