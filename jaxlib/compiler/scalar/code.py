@@ -1,0 +1,119 @@
+"""LLVM IR as text: `Code` writes a module, and `Lanes` names a typed vector in it.
+
+code = Code(features={"avx2", "fma", "f16c", "sse4.1"})
+with code.function("define void @twice(ptr %p)"):
+    x = storage.load(code, "%p", np.dtype(np.float32), 8)
+    storage.store(code, "%p", elementwise.emit(code, "add", [x, x], x.dtype, {}))
+    code.line("ret void")
+text = code.module_text()
+"""
+
+import contextlib
+import dataclasses
+from collections.abc import Generator, Iterable
+
+import ml_dtypes
+import numpy as np
+
+_ELEMENTS: dict[np.dtype, str] = {
+    np.dtype(np.bool_): "i1",
+    **{np.dtype(f"{kind}{n}"): f"i{8 * n}" for kind in "iu" for n in (1, 2, 4, 8)},
+    # The 16-bit floats travel as their bits, since few CPUs can compute in them.
+    np.dtype(np.float16): "i16",
+    np.dtype(ml_dtypes.bfloat16): "i16",
+    np.dtype(np.float32): "float",
+    np.dtype(np.float64): "double",
+    np.dtype(np.complex64): "float",
+    np.dtype(np.complex128): "double",
+}
+
+
+def element_type(dtype: np.dtype) -> str:
+    """The LLVM type of one lane of one part of a `dtype` value in registers."""
+    return _ELEMENTS[dtype]
+
+
+def vector_type(element: str, width: int) -> str:
+    """The LLVM type of `width` elements. One element is a plain scalar."""
+    return element if width == 1 else f"<{width} x {element}>"
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Lanes:
+    """`width` elements of `dtype`, in registers.
+
+    `parts` holds LLVM operands (SSA names or literals), each of LLVM type `type`:
+    the real and imaginary parts of a complex value, or else the value alone.
+    """
+
+    dtype: np.dtype
+    width: int
+    parts: tuple[str, ...]
+
+    @property
+    def type(self) -> str:
+        return vector_type(_ELEMENTS[self.dtype], self.width)
+
+
+class Code:
+    """The text of one LLVM module, written an instruction at a time.
+
+    `features` are LLVM's names of what the target has ("fma", "f16c", "sse4.1",
+    "avx512f"...). The target machine must be given at least those. With none, the
+    code is right on any CPU, but slower.
+    """
+
+    def __init__(self, features: Iterable[str] = ()) -> None:
+        self.features = frozenset(features)
+        self._globals: dict[str, str] = {}
+        self._functions: list[str] = []
+        self._headers: set[str] = set()
+        self._lines: list[str] = []
+        self._count = 0
+
+    def name(self, stem: str = "v") -> str:
+        """A name used nowhere else in the module, without its `%` or `@`."""
+        self._count += 1
+        return f"{stem}.{self._count}"
+
+    def value(self, instruction: str) -> str:
+        """Appends an instruction that has a result, and returns the result's name."""
+        self._count += 1
+        name = f"%v.{self._count}"
+        self._lines.append(f"  {name} = {instruction}")
+        return name
+
+    def line(self, text: str) -> None:
+        """Appends a line as it is: a store, a branch, a phi with a chosen name."""
+        self._lines.append(f"  {text}")
+
+    def label(self, name: str) -> None:
+        """Starts the basic block `name`."""
+        self._lines.append(f"{name}:")
+
+    def declare(self, name: str, text: str) -> None:
+        """Adds a declaration or a global to the module, once for each `name`."""
+        self._globals.setdefault(name, text)
+
+    def has_function(self, header: str) -> bool:
+        """Whether `function` was already called with this header."""
+        return header in self._headers
+
+    @contextlib.contextmanager
+    def function(self, header: str) -> Generator[None, None, None]:
+        """Directs instructions into a new function, whose first block is `entry`.
+
+        `header` is all that precedes the opening brace. Uses may nest: the outer
+        function resumes afterwards.
+        """
+        self._headers.add(header)
+        outer, self._lines = self._lines, [f"{header} {{", "entry:"]
+        try:
+            yield
+            self._functions.append("\n".join(self._lines) + "\n}\n")
+        finally:
+            self._lines = outer
+
+    def module_text(self) -> str:
+        """Every declaration and every finished function."""
+        return "\n".join([*self._globals.values(), *self._functions])

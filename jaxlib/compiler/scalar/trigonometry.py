@@ -1,0 +1,162 @@
+"""The circular functions and their inverses.
+
+Sine, cosine and tangent subtract a multiple of pi/2, held in several terms (Cody and
+Waite's method). Lanes too large for that go to the C library, in a branch that is
+skipped when there are none.
+"""
+
+import math
+from collections.abc import Callable
+
+from jaxlib.compiler.scalar import coefficients, floats
+from jaxlib.compiler.scalar.floats import multiply_add, odd_polynomial, polynomial
+from jaxlib.compiler.scalar.vector import Vector, call_shared, select, shared
+
+_HALF_PI_PARTS = {
+    "float": (1.5707963705062866, -4.371138828673793e-08, -1.7151245100058819e-15),
+    "double": (1.5707963267948966, 6.123233995736766e-17, -1.4973849048591698e-33),
+}
+# Without a fused multiply-add the products must be exact, so these have 33 bits.
+_SHORT_HALF_PI_PARTS = (
+    1.5707963267341256,
+    6.077100506303966e-11,
+    2.0222662487111665e-21,
+    8.4784276603689e-32,
+)
+_REDUCIBLE = {"float": 2.0**17, "double": 2.0**20}
+
+
+def _reduce(size: Vector) -> tuple[Vector, Vector]:
+    """(r, n) such that size = n pi/2 + r. Only the low bits of n have meaning."""
+    rounder = floats.format_of(size).rounder
+    shifted = multiply_add(size, 2 / math.pi, rounder)
+    n, r, parts = shifted - rounder, size, _HALF_PI_PARTS[size.element]
+    if not floats.has_fma(size):
+        n, r = n.cast("fpext", "double"), r.cast("fpext", "double")
+        parts = _SHORT_HALF_PI_PARTS[: size.size // 16]
+    for part in parts:
+        r = multiply_add(n, -part, r)
+    return r.cast("fptrunc", size.element), shifted.bits()
+
+
+def _sine_and_cosine(r: Vector) -> tuple[Vector, Vector]:
+    z = r * r
+    return (
+        odd_polynomial(r, z, coefficients.SINE[r.element]),
+        polynomial(z, (1.0, *coefficients.COSINE[r.element])),
+    )
+
+
+def _sine_in_quadrant(r: Vector, n: Vector) -> Vector:
+    result = select((n & 1).equals(0), *_sine_and_cosine(r))
+    return floats.flip_sign(result, n << (n.size - 2))
+
+
+def _lane_loop(function: str) -> Callable[[Vector, Vector], Vector]:
+    """A function body that replaces the results of huge lanes by the C library's."""
+
+    def body(x: Vector, fast: Vector) -> Vector:
+        code = x.code
+        symbol = function + ("f" if x.element == "float" else "")
+        if x.width == 1:
+            return x.call(symbol, x)
+        code.line("br label %lane")
+        code.label("lane")
+        code.line("%index = phi i32 [0, %entry], [%next, %lane]")
+        code.line(f"%done = phi {x.type} [poison, %entry], [%filled, %lane]")
+        one = Vector(code, x.element, 1, code.value(f"extractelement {x}, i32 %index"))
+        exact = one.call(symbol, one)
+        code.line(f"%filled = insertelement {x.type} %done, {exact}, i32 %index")
+        code.line("%next = add i32 %index, 1")
+        more = code.value(f"icmp ult i32 %next, {x.width}")
+        code.line(f"br i1 {more}, label %lane, label %merge")
+        code.label("merge")
+        filled = Vector(code, x.element, x.width, "%filled")
+        return select(abs(x) > _REDUCIBLE[x.element], filled, fast)
+
+    return body
+
+
+def _mend_huge_lanes(function: str, x: Vector, fast: Vector) -> Vector:
+    """Ends a shared function: returns `fast` at once if no lane is huge."""
+    code = x.code
+    huge = (abs(x) > _REDUCIBLE[x.element]).any()
+    code.line(f"br i1 {huge}, label %huge, label %usual")
+    code.label("usual")
+    code.line(f"ret {fast}")
+    code.label("huge")
+    return call_shared(f"huge_{function}", _lane_loop(function), [x, fast])
+
+
+@shared
+def sine(x: Vector) -> Vector:
+    fast = floats.flip_sign(_sine_in_quadrant(*_reduce(abs(x))), x)
+    return _mend_huge_lanes("sin", x, fast)
+
+
+@shared
+def cosine(x: Vector) -> Vector:
+    r, n = _reduce(abs(x))
+    return _mend_huge_lanes("cos", x, _sine_in_quadrant(r, n + 1))
+
+
+@shared
+def tan(x: Vector) -> Vector:
+    r, n = _reduce(abs(x))
+    sin_r, cos_r = _sine_and_cosine(r)
+    even = (n & 1).equals(0)
+    ratio = select(even, sin_r, -cos_r) / select(even, cos_r, sin_r)
+    return _mend_huge_lanes("tan", x, floats.flip_sign(ratio, x))
+
+
+def _subtract_from(quarter_turns: int, angle: Vector) -> Vector:
+    """quarter_turns * pi/2 - angle, with the constant's rounding error put back."""
+    high, low, _ = _HALF_PI_PARTS[angle.element]
+    return quarter_turns * high - (angle - quarter_turns * low)
+
+
+def _folded_asin(x: Vector) -> tuple[Vector, Vector]:
+    """Where |x| is at most a half, and asin |x| there but acos |x| elsewhere."""
+    size = abs(x)
+    small = size <= 0.5
+    z = select(small, x * x, multiply_add(size, -0.5, 0.5))
+    root = floats.sqrt(z)
+    argument = select(small, size, root + root)
+    return small, odd_polynomial(argument, z, coefficients.ASIN[x.element])
+
+
+@shared
+def asin(x: Vector) -> Vector:
+    small, angle = _folded_asin(x)
+    return floats.copy_sign(select(small, angle, _subtract_from(1, angle)), x)
+
+
+@shared
+def acos(x: Vector) -> Vector:
+    small, angle = _folded_asin(x)
+    outer = select(x < 0.0, _subtract_from(2, angle), angle)
+    return select(small, _subtract_from(1, floats.copy_sign(angle, x)), outer)
+
+
+def _unfold_atan(ratio: Vector, steep: Vector) -> Vector:
+    """atan(ratio) for a ratio in [0, 1], or its complement where `steep`."""
+    angle = odd_polynomial(ratio, ratio * ratio, coefficients.ATAN[ratio.element])
+    return select(steep, _subtract_from(1, angle), angle)
+
+
+@shared
+def atan(x: Vector) -> Vector:
+    size = abs(x)
+    steep = size > 1.0
+    return floats.copy_sign(_unfold_atan(select(steep, 1.0 / size, size), steep), x)
+
+
+@shared
+def atan2(y: Vector, x: Vector) -> Vector:
+    rise, run = abs(y), abs(x)
+    steep = rise > run
+    angle = _unfold_atan(select(steep, run, rise) / select(steep, rise, run), steep)
+    # This covers 0 / 0 and inf / inf.
+    diagonal = select(rise.equals(0.0), rise, math.pi / 4)
+    angle = select(rise.equals(run), diagonal, angle)
+    return floats.copy_sign(select(x.bits() < 0, _subtract_from(2, angle), angle), y)
