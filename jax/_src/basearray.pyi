@@ -7,8 +7,7 @@ _Axis: TypeAlias = int | Sequence[int] | None
 
 class Array:
     __array_priority__: int
-    @property
-    def aval(self) -> Any: ...
+    aval: Any
     @property
     def shape(self) -> tuple[int, ...]: ...
     @property
