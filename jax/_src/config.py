@@ -1,0 +1,208 @@
+"""Run-time options.
+
+An option has a process-wide value, which starts from its `JAX_*` environment variable, and may be
+overridden in one thread for the length of a `with` block:
+
+    config.update("jax_enable_x64", True)
+    with numpy_rank_promotion("raise"):
+        assert numpy_rank_promotion.value == "raise"
+
+Whatever caches a traced or compiled program puts `trace_context()` in its key.
+"""
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Generator, Hashable
+from typing import Any, Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class _Overrides(threading.local):
+    def __init__(self) -> None:
+        self.values: dict[str, Any] = {}
+
+
+_overrides = _Overrides()
+_options: dict[str, "Option[Any]"] = {}
+_traced_options: list["Option[Any]"] = []
+_global_context: tuple[Hashable, ...] = ()
+_global_watchers: list[Callable[[Hashable], None]] = []
+_thread_watchers: list[Callable[[Hashable], None]] = []
+
+
+class Option(Generic[T]):
+    """One setting. Read `.value`; call it to get a context manager for this thread."""
+
+    def __init__(
+        self, name: str, default: T, check: Callable[[Any], T], *, affects_tracing: bool
+    ) -> None:
+        self.name = name
+        self._check = check
+        self._affects_tracing = affects_tracing
+        _options[name] = self
+        if affects_tracing:
+            _traced_options.append(self)
+        self.set_globally(default)
+
+    @property
+    def value(self) -> T:
+        return _overrides.values.get(self.name, self.global_value)
+
+    def set_globally(self, value: T) -> None:
+        global _global_context
+        self.global_value = self._check(value)
+        if self._affects_tracing:
+            _global_context = tuple(option.global_value for option in _traced_options)
+            for watcher in _global_watchers:
+                watcher(_global_context)
+
+    @contextlib.contextmanager
+    def __call__(self, value: Any = True) -> Generator[None]:
+        outer = _overrides.values
+        _set_overrides({**outer, self.name: self._check(value)})
+        try:
+            yield
+        finally:
+            _set_overrides(outer)
+
+    def __bool__(self) -> bool:
+        raise TypeError(
+            f"The option {self.name} has no truth value; test its `.value`."
+        )
+
+    def __repr__(self) -> str:
+        return f"Option({self.name}={self.value!r})"
+
+
+def _set_overrides(values: dict[str, Any]) -> None:
+    _overrides.values = values
+    key = tuple((o.name, values[o.name]) for o in _traced_options if o.name in values)
+    for watcher in _thread_watchers:
+        watcher(key or None)
+
+
+def trace_context() -> Hashable:
+    """The values, in this thread, of all the options that can change a traced program."""
+    if _overrides.values:
+        return tuple(option.value for option in _traced_options)
+    return _global_context
+
+
+def watch_trace_context(
+    on_global: Callable[[Hashable], None], on_thread: Callable[[Hashable], None]
+) -> None:
+    """Mirrors `trace_context()` elsewhere, as a process-wide key and a key for each thread."""
+    _global_watchers.append(on_global)
+    _thread_watchers.append(on_thread)
+    on_global(_global_context)
+
+
+_BOOLEAN_WORDS = {
+    **dict.fromkeys(("1", "true", "t", "yes", "y", "on"), True),
+    **dict.fromkeys(("0", "false", "f", "no", "n", "off"), False),
+}
+
+
+def _boolean(name: str, default: bool, *, affects_tracing: bool) -> Option[bool]:
+    def check(value: Any) -> bool:
+        if value not in (True, False):
+            raise ValueError(f"{name} must be True or False, got {value!r}.")
+        return bool(value)
+
+    text = os.environ.get(name.upper(), "").strip().lower()
+    if text and text not in _BOOLEAN_WORDS:
+        raise ValueError(
+            f"The environment variable {name.upper()} is {text!r}; "
+            f"set it to one of {', '.join(_BOOLEAN_WORDS)}."
+        )
+    return Option(
+        name, _BOOLEAN_WORDS.get(text, default), check, affects_tracing=affects_tracing
+    )
+
+
+def _choice(name: str, *choices: str) -> Option[str]:
+    """An option that affects tracing, and whose default is the first of `choices`."""
+
+    def check(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(
+                f"{name} must be one of {', '.join(choices)}, got {value!r}."
+            )
+        return value
+
+    return Option(
+        name, os.environ.get(name.upper()) or choices[0], check, affects_tracing=True
+    )
+
+
+def _text(name: str) -> Option[str | None]:
+    def check(value: Any) -> str | None:
+        if value is not None and not isinstance(value, str):
+            raise ValueError(f"{name} must be a string or None, got {value!r}.")
+        return value
+
+    return Option(name, os.environ.get(name.upper()), check, affects_tracing=False)
+
+
+def _check_device(value: Any) -> Any:
+    if value is not None and not hasattr(value, "platform"):
+        raise ValueError(
+            f"jax_default_device must be one of jax.devices() or None, got {value!r}."
+        )
+    return value
+
+
+enable_x64 = _boolean("jax_enable_x64", False, affects_tracing=True)
+disable_jit = _boolean("jax_disable_jit", False, affects_tracing=True)
+threefry_partitionable = _boolean(
+    "jax_threefry_partitionable", False, affects_tracing=True
+)
+numpy_rank_promotion = _choice("jax_numpy_rank_promotion", "allow", "warn", "raise")
+numpy_dtype_promotion = _choice("jax_numpy_dtype_promotion", "standard", "strict")
+default_device = Option("jax_default_device", None, _check_device, affects_tracing=True)
+enable_checks = _boolean("jax_enable_checks", False, affects_tracing=False)
+platforms = _text("jax_platforms")
+
+
+class Config:
+    """`jax.config`: every option under its full name, such as `config.jax_enable_x64`."""
+
+    __slots__ = ()
+
+    def update(self, name: str, val: Any) -> None:
+        """Sets an option for the whole process."""
+        _lookup(name).set_globally(val)
+
+    def read(self, name: str) -> Any:
+        return _lookup(name).value
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return {name: option.value for name, option in _options.items()}
+
+    @property
+    def x64_enabled(self) -> bool:
+        return enable_x64.value
+
+    def __getattr__(self, name: str) -> Any:
+        return _lookup(name).value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(
+            f"Options are set with jax.config.update({name!r}, {value!r})."
+        )
+
+
+def _lookup(name: str) -> Option[Any]:
+    if name not in _options:
+        known = ", ".join(sorted(_options))
+        raise AttributeError(
+            f"Unrecognized config option: {name}. The options are {known}."
+        )
+    return _options[name]
+
+
+config = Config()
+update = config.update

@@ -1,0 +1,78 @@
+"""A jaxpr as a loaded program, with the mapping between arrays and the program's buffers."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jax._src import dtypes
+from jax._src.lib import native, xla_client
+from jax._src.runtime import array, transfer
+from jax._src.tracing import avals
+
+
+@dataclasses.dataclass(frozen=True)
+class CompiledJaxpr:
+    """Runs a jaxpr on one device.
+
+    Attributes:
+      executable: takes the kept inputs, then `constants`. None if there is nothing to compute.
+      kept_inputs: the positions of the inputs that the executable reads.
+      forwarded: for each result, the input that it repeats, or None for the executable's next.
+    """
+
+    executable: xla_client.Executable | None
+    device: xla_client.Device
+    in_avals: Sequence[avals.ShapedArray]
+    out_avals: Sequence[avals.ShapedArray]
+    kept_inputs: Sequence[int]
+    constants: Sequence[xla_client.Buffer]
+    forwarded: Sequence[int | None]
+
+    def run(self, args: Sequence[Any], committed: bool) -> list[Any]:
+        def buffer_of(index: int) -> xla_client.Buffer:
+            return transfer.to_buffer(args[index], self.in_avals[index], self.device)
+
+        inputs = [*map(buffer_of, self.kept_inputs), *self.constants]
+        computed = iter(
+            () if self.executable is None else self.executable.execute(inputs)
+        )
+        results: list[Any] = []
+        for aval, source in zip(self.out_avals, self.forwarded):
+            if source is None:
+                buffer = next(computed)
+            else:
+                buffer = buffer_of(source).copy_to_device(self.device)
+            if aval.dtype == dtypes.float0:
+                results.append(np.zeros(aval.shape, dtypes.float0))
+            else:
+                results.append(array.ArrayImpl(aval, buffer, committed))
+        return results
+
+    def fast_path(
+        self, out_tree: native.PyTreeDef, committed: bool
+    ) -> native.FastPath | None:
+        """The same as `run`, for native code; None if only Python can do it."""
+        program = None if self.executable is None else self.executable.program
+        if self.executable is not None and program is None:
+            return None
+        if any(
+            aval.dtype == dtypes.float0 for aval in (*self.in_avals, *self.out_avals)
+        ):
+            return None
+        # There, the constants are numbered before the call's own leaves.
+        count = len(self.constants)
+        return native.FastPath(
+            program,
+            array_type=array.ArrayImpl,
+            device=self.device,
+            out_tree=out_tree,
+            out_avals=self.out_avals,
+            committed=committed,
+            constants=self.constants,
+            kept_inputs=[*(count + index for index in self.kept_inputs), *range(count)],
+            forwarded=[
+                None if index is None else count + index for index in self.forwarded
+            ],
+        )

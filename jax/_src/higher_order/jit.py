@@ -1,0 +1,219 @@
+"""`jit`: traces a function once for each type of its arguments, and runs it as one program.
+
+A call tries three caches in turn. The native one repeats a known call on concrete arguments with
+no Python code. The second maps a function and its arguments' types to a jaxpr. The third, on the
+jaxpr itself, holds its machine code and its transformations.
+"""
+
+import dataclasses
+import functools
+import threading
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from jax._src import config, dispatch, util
+from jax._src.execution import native_context
+from jax._src.higher_order import flattening, pjit, static_arguments
+from jax._src.lib import native
+from jax._src.runtime import transfer
+from jax._src.tracing import avals, jaxprs, staging, trace
+
+_TRACES_PER_FUNCTION = 4096
+_STATIC_ADVICE = (
+    "To pass another Python value, name it in static_argnums or static_argnames."
+)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class _Traced:
+    """A function as a jaxpr of the tracers that it closes over, then of its arguments' leaves."""
+
+    closed: jaxprs.ClosedJaxpr
+    closure: Sequence[trace.Tracer]
+    out_tree: native.PyTreeDef
+
+
+# By function and not by wrapper, so that `jit(f)(x)` in a loop traces and compiles once.
+_traces: weakref.WeakKeyDictionary[Any, util.BoundedCache] = weakref.WeakKeyDictionary()
+_traces_lock = threading.RLock()
+
+
+def _traces_of(fun: Callable[..., Any]) -> util.BoundedCache:
+    fresh = util.BoundedCache(_TRACES_PER_FUNCTION)
+    try:
+        with _traces_lock:
+            return _traces.setdefault(fun, fresh)
+    except TypeError:  # It cannot be hashed or weakly referenced.
+        return fresh
+
+
+class _Jitted:
+    """What a jitted function does when the native cache cannot answer."""
+
+    def __init__(
+        self, fun: Callable[..., Any], static: static_arguments.Selection, inline: bool
+    ) -> None:
+        self.fun = fun
+        self.name = util.function_name(fun)
+        self.place = flattening.describe(fun, "jit")
+        self.static = static
+        self.inline = inline
+        self.traces = _traces_of(fun)
+
+    def __call__(
+        self, /, *args: Any, **kwargs: Any
+    ) -> tuple[Any, native.FastPath | None]:
+        if config.disable_jit.value:
+            return self.fun(*args, **kwargs), None
+        call = static_arguments.SplitCall(self.static, args, kwargs)
+        leaves, in_tree = native.flatten(call.dynamic)
+        in_avals = flattening.argument_avals(
+            leaves, lambda: call.leaf_names(self.fun), self.place, _STATIC_ADVICE
+        )
+        key = (in_tree, in_avals, call.static, config.trace_context())
+        try:
+            traced = self.traces.get(key)
+        except TypeError:
+            call.check_hashable()
+            raise
+        if traced is None:
+            traced = self._trace(key, call, in_tree, in_avals)
+        operands = [*traced.closure, *leaves]
+        top = trace.find_top_trace(operands)
+        if top.level == 0:
+            return dispatch.run_and_describe(
+                traced.closed, self.name, operands, traced.out_tree
+            )
+        return traced.out_tree.unflatten(
+            self._apply(top, traced.closed, operands)
+        ), None
+
+    def _trace(
+        self,
+        key: Hashable,
+        call: static_arguments.SplitCall,
+        in_tree: native.PyTreeDef,
+        in_avals: Sequence[avals.ShapedArray],
+    ) -> _Traced:
+        flat = flattening.FlatFunction(call.with_static(self.fun), in_tree, self.place)
+        closed = staging.stage(
+            flat, in_avals, self.place, lambda: call.leaf_names(self.fun)
+        )
+        closed, closure = staging.hoist_traced_constants(_with_frozen_constants(closed))
+        if closure:
+            owner = max(
+                (tracer._trace for tracer in closure), key=lambda owner: owner.level
+            )
+            owner.on_exit(functools.partial(self.traces.discard, key))
+        return self.traces.put(key, _Traced(closed, closure, flat.out_tree))
+
+    def _apply(
+        self, top: trace.Trace, closed: jaxprs.ClosedJaxpr, args: list[Any]
+    ) -> list[Any]:
+        if self.inline:
+            if isinstance(top, staging.StagingTrace):
+                return top.inline(closed, args)
+            # Transforming the equations one by one is cheaper than deriving jaxprs. A call is
+            # worth keeping only where it saves dispatches.
+            if trace.is_staging() or len(closed.eqns) <= 1:
+                results = jaxprs.eval_jaxpr(closed.jaxpr, closed.consts, *args)
+                return [_as_array(result) for result in results]
+        params = {"jaxpr": closed, "name": self.name, "inline": self.inline}
+        return top.process_primitive(pjit.pjit_p, args, params)
+
+
+def _as_array(value: Any) -> Any:
+    if isinstance(value, trace.Tracer):
+        return value
+    return (
+        trace.state.dynamic.full_raise(value)
+        if trace.is_staging()
+        else transfer.to_array(value)
+    )
+
+
+def _with_frozen_constants(closed: jaxprs.ClosedJaxpr) -> jaxprs.ClosedJaxpr:
+    """Copies captured NumPy arrays, which could change before a later use of the jaxpr."""
+    if not closed.consts:
+        return closed
+    consts = [
+        transfer.to_array(x) if isinstance(x, np.ndarray) else x for x in closed.consts
+    ]
+    return jaxprs.ClosedJaxpr(closed.jaxpr, consts)
+
+
+def _refuse_lowering(*args: Any, **kwargs: Any) -> NoReturn:
+    raise NotImplementedError(
+        "Lowering ahead of time is not implemented; jax.make_jaxpr shows the traced program."
+    )
+
+
+def jit(
+    fun: Callable[..., Any],
+    in_shardings: Any = None,
+    out_shardings: Any = None,
+    static_argnums: static_arguments.Positions = None,
+    static_argnames: static_arguments.Names = None,
+    donate_argnums: static_arguments.Positions = None,
+    donate_argnames: static_arguments.Names = None,
+    keep_unused: bool = False,
+    device: Any = None,
+    backend: str | None = None,
+    inline: bool = False,
+    abstracted_axes: Any = None,
+) -> native.JitFunction:
+    """Compiles `fun`, whose arguments and result are pytrees of arrays.
+
+    `fun` runs only to be traced: once for each combination of structure, shapes, dtypes and
+    static arguments. So its Python side effects happen then, and not on later calls.
+
+    Args:
+      fun: a function with no side effects on which its callers rely.
+      static_argnums: the positions of arguments that keep their Python values. They must be
+        hashable, and each new value compiles anew.
+      static_argnames: the same by name. Given only one of the two, the other is inferred.
+      donate_argnums: arguments whose memory the program may reuse. None is reused at present,
+        so they stay valid.
+      donate_argnames: the same by name.
+      inline: when called under another trace, add the equations to it instead of a `pjit`.
+      in_shardings, out_shardings, keep_unused, device, backend, abstracted_axes: not implemented.
+    """
+    flattening.check_callable(fun)
+    unbuilt = {
+        "in_shardings": in_shardings,
+        "out_shardings": out_shardings,
+        "keep_unused": keep_unused or None,
+        "device": device,
+        "backend": backend,
+        "abstracted_axes": abstracted_axes,
+    }
+    for option, value in unbuilt.items():
+        if value is not None:
+            raise NotImplementedError(
+                f"jit's `{option}` is not implemented; leave it out. A jitted function runs on "
+                f"one device: the one to which jax.device_put committed its arguments."
+            )
+    static = static_arguments.select(fun, static_argnums, static_argnames, "static")
+    donated = static_arguments.select(fun, donate_argnums, donate_argnames, "donate")
+    both = {*static.positions, *static.names} & {*donated.positions, *donated.names}
+    if both:
+        raise ValueError(f"An argument cannot be both static and donated: {both}.")
+
+    slow = _Jitted(fun, static, inline)
+    jitted = native_context.natively_cached(
+        slow.name, slow, static.positions, static.names
+    )
+    # Weak, so that the function and its machine code go with the last reference to them.
+    reference = weakref.ref(jitted)
+
+    def clear_cache() -> None:
+        slow.traces.clear()
+        if (alive := reference()) is not None:
+            alive._clear_cache()
+
+    util.wraps(fun, jitted)
+    vars(jitted).update(clear_cache=clear_cache, lower=_refuse_lowering)
+    return jitted

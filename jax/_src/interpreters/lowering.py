@@ -1,0 +1,152 @@
+"""Lowering: turns a jaxpr into a module of jaxlib's IR, by a table of rules.
+
+    register_lowering(sin_p, lambda ctx, x: [ctx.builder.op("sine", x)])
+
+A rule is `rule(ctx, *values, **params)`, and gives one IR value for each result.
+"""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jax._src import source_info_util
+from jax._src.lib import ir
+from jax._src.tracing import avals, jaxprs, staging
+from jax._src.tracing.primitive import Primitive
+
+Rule = Callable[..., Sequence[ir.Value]]
+
+# A captured array of more elements than this is an argument of the module, not a part of it.
+_LARGEST_EMBEDDED_CONSTANT = 64
+
+_rules: dict[tuple[Primitive, str | None], Rule] = {}
+
+
+def register_lowering(prim: Primitive, rule: Rule, platform: str | None = None) -> Rule:
+    """Sets the rule for one platform or, by default, for those that have none of their own."""
+    _rules[prim, platform] = rule
+    return rule
+
+
+def find_rule(prim: Primitive, platform: str) -> Rule | None:
+    return _rules.get((prim, platform)) or _rules.get((prim, None))
+
+
+def ir_type(aval: avals.ShapedArray) -> ir.TensorType:
+    return ir.TensorType(aval.shape, avals.storage_dtype(aval.dtype))
+
+
+class ModuleContext:
+    """What the equations of one module share.
+
+    Attributes:
+      captured: by `id`, each array that became a trailing parameter, its type and that parameter.
+    """
+
+    def __init__(self, platform: str) -> None:
+        self.platform = platform
+        self.builder = ir.Builder()
+        self.captured: dict[int, tuple[Any, avals.ShapedArray, ir.Value]] = {}
+
+    def constant(
+        self, builder: ir.Builder, value: Any, aval: avals.ShapedArray
+    ) -> ir.Value:
+        # An op's region is closed, so it cannot use the module's parameters.
+        if aval.size <= _LARGEST_EMBEDDED_CONSTANT or builder is not self.builder:
+            return builder.constant(avals.to_storage(value, aval))
+        if id(value) not in self.captured:
+            self.captured[id(value)] = value, aval, builder.parameter(ir_type(aval))
+        return self.captured[id(value)][2]
+
+
+@dataclasses.dataclass(slots=True)
+class LoweringRuleContext:
+    """The `ctx` of a rule. To fill a region, `replace` the builder with a new one."""
+
+    module_context: ModuleContext
+    builder: ir.Builder
+    avals_in: Sequence[avals.ShapedArray]
+    avals_out: Sequence[avals.ShapedArray]
+
+    def replace(self, **changes: Any) -> "LoweringRuleContext":
+        return dataclasses.replace(self, **changes)
+
+    def constant(self, value: Any, dtype: Any) -> ir.Value:
+        return self.builder.constant(np.asarray(value, avals.storage_dtype(dtype)))
+
+
+def emit_jaxpr(
+    module: ModuleContext,
+    builder: ir.Builder,
+    closed: jaxprs.ClosedJaxpr,
+    args: Sequence[ir.Value],
+) -> list[ir.Value]:
+    """Adds the jaxpr's operations to `builder`, and gives the values of its results."""
+    jaxpr = closed.jaxpr
+    values: dict[jaxprs.Atom, ir.Value] = dict(zip(jaxpr.invars, args, strict=True))
+    for var, const in zip(jaxpr.constvars, closed.consts):
+        values[var] = module.constant(builder, const, var.aval)
+
+    def read(atom: jaxprs.Atom) -> ir.Value:
+        if isinstance(atom, jaxprs.Literal) and atom not in values:
+            values[atom] = module.constant(builder, atom.val, atom.aval)
+        return values[atom]
+
+    for eqn in jaxpr.eqns:
+        rule = find_rule(eqn.primitive, module.platform)
+        if rule is None:
+            raise NotImplementedError(
+                f"No lowering rule for primitive '{eqn.primitive}' on platform {module.platform}; "
+                f"add one with jax.interpreters.mlir.register_lowering."
+            )
+        avals_out = [var.aval for var in eqn.outvars]
+        context = LoweringRuleContext(
+            module, builder, [x.aval for x in eqn.invars], avals_out
+        )
+        results = rule(context, *[read(atom) for atom in eqn.invars], **eqn.params)
+        _check_results(eqn, results)
+        values.update(zip(eqn.outvars, results))
+    return [read(atom) for atom in jaxpr.outvars]
+
+
+def _check_results(eqn: jaxprs.JaxprEqn, results: Sequence[ir.Value]) -> None:
+    """Arrays take their type from the jaxpr and their bytes from the module: the two must agree."""
+    found = [(result.type.shape, result.type.dtype) for result in results]
+    if found != [
+        (var.aval.shape, avals.storage_dtype(var.aval.dtype)) for var in eqn.outvars
+    ]:
+        raise TypeError(
+            f"The lowering of '{eqn.primitive}', bound at "
+            f"{source_info_util.summarize(eqn.source_info)}, gave "
+            f"{[str(result.type) for result in results]}, but its abstract evaluation promised "
+            f"{[var.aval.str_short() for var in eqn.outvars]}."
+        )
+
+
+def lower_jaxpr(
+    closed: jaxprs.ClosedJaxpr, name: str, platform: str
+) -> tuple[ir.Module, list[tuple[Any, avals.ShapedArray]]]:
+    """The module, and the captured arrays (with their types) that it takes after the inputs."""
+    context = ModuleContext(platform)
+    builder = context.builder
+    args = [builder.parameter(ir_type(aval)) for aval in closed.in_avals]
+    module = builder.module(name, emit_jaxpr(context, builder, closed, args))
+    return module, [(value, aval) for value, aval, _ in context.captured.values()]
+
+
+def lower_fun(fun: Callable[..., Any], multiple_results: bool = True) -> Rule:
+    """A rule that lowers a primitive as `fun(*operands, **params)`, written with other ones."""
+
+    def rule(
+        ctx: LoweringRuleContext, /, *values: ir.Value, **params: Any
+    ) -> list[ir.Value]:
+        def flat(*args: Any) -> Sequence[Any]:
+            result = fun(*args, **params)
+            return result if multiple_results else [result]
+
+        closed = staging.stage(flat, ctx.avals_in, "a lowering rule")
+        return emit_jaxpr(ctx.module_context, ctx.builder, closed, values)
+
+    return rule

@@ -1,0 +1,54 @@
+"""Moves concrete values onto devices, and chooses the device of a computation."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from jax._src import dtypes, xla_bridge
+from jax._src.lib import xla_client
+from jax._src.runtime import array
+from jax._src.tracing import avals
+
+
+def to_buffer(
+    value: Any, aval: avals.ShapedArray, device: xla_client.Device
+) -> xla_client.Buffer:
+    """The contents of a value of type `aval`, on `device`. May be an array's own buffer."""
+    if isinstance(value, array.ArrayImpl):
+        buffer = value._live_buffer()
+        return buffer if buffer.device is device else buffer.copy_to_device(device)
+    return device.client.buffer_from_pyval(avals.to_storage(value, aval), device)
+
+
+def to_array(value: Any, device: xla_client.Device | None = None) -> Any:
+    """A concrete value as an array: committed to `device`, if one is given.
+
+    A float0 value has no contents, and stays a NumPy array.
+    """
+    if device is None and isinstance(value, array.ArrayImpl):
+        return value
+    aval = avals.get_aval(value)
+    if aval.dtype == dtypes.float0:
+        return value
+    target = xla_bridge.default_device() if device is None else device
+    if isinstance(value, array.ArrayImpl):
+        buffer = value._live_buffer().copy_to_device(target)
+    else:
+        buffer = to_buffer(value, aval, target)
+    return array.ArrayImpl(aval, buffer, device is not None)
+
+
+def choose_device(values: Iterable[Any]) -> tuple[xla_client.Device, bool]:
+    """Where a computation on `values` runs, and whether its results are committed there."""
+    committed = {
+        value._buffer.device
+        for value in values
+        if isinstance(value, array.ArrayImpl) and value._committed
+    }
+    if len(committed) > 1:
+        raise ValueError(
+            f"Received incompatible devices for one computation: its arguments are committed to "
+            f"{' and '.join(sorted(map(repr, committed)))}. Move them to one with jax.device_put."
+        )
+    return (
+        (committed.pop(), True) if committed else (xla_bridge.default_device(), False)
+    )

@@ -1,0 +1,9 @@
+"""Importing this joins the layers: rules to their tables, operators to `Array`, and eager
+evaluation to the primitives that have no `impl` of their own."""
+
+from jax._src import dispatch
+from jax._src.rules import install as install
+from jax._src.top import array_methods as array_methods
+from jax._src.tracing import primitive
+
+primitive.set_default_impl(dispatch.apply_primitive)

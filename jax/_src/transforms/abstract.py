@@ -1,0 +1,117 @@
+"""`make_jaxpr` and `eval_shape`, which trace a function and compute nothing."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from jax._src import dtypes, util
+from jax._src.higher_order import flattening, static_arguments
+from jax._src.lib import native
+from jax._src.tracing import avals, jaxprs, staging
+
+
+@dataclasses.dataclass(frozen=True, init=False, repr=False)
+class ShapeDtypeStruct:
+    """Stands for any array of one shape and dtype."""
+
+    shape: tuple[int, ...]
+    dtype: Any
+
+    def __init__(
+        self,
+        shape: Iterable[int],
+        dtype: Any,
+        named_shape: Any = None,
+        sharding: Any = None,
+    ) -> None:
+        if named_shape or sharding is not None:
+            raise NotImplementedError("Named shapes and shardings are not implemented.")
+        if dtype is None:
+            raise ValueError("ShapeDtypeStruct needs a dtype.")
+        if not isinstance(dtype, dtypes.ExtendedDType):
+            dtype = np.dtype(dtype)
+        object.__setattr__(self, "shape", tuple(shape))
+        object.__setattr__(self, "dtype", dtype)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("len() of unsized object")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        return f"ShapeDtypeStruct(shape={self.shape}, dtype={self.dtype})"
+
+
+def _described_aval(value: Any) -> avals.ShapedArray:
+    """The type of an array, or of anything else that has a shape and a dtype."""
+    if avals.valid_jaxtype(value) or not (
+        hasattr(value, "shape") and hasattr(value, "dtype")
+    ):
+        return avals.get_aval(value)
+    dtype = dtypes.canonicalize_dtype(value.dtype, allow_extended_dtype=True)
+    return avals.ShapedArray(value.shape, dtype, getattr(value, "weak_type", False))
+
+
+def _trace(
+    fun: Callable[..., Any], call: static_arguments.SplitCall, transformation: str
+) -> tuple[jaxprs.ClosedJaxpr, Any]:
+    place = flattening.describe(fun, transformation)
+    leaves, in_tree = native.flatten(call.dynamic)
+    flat = flattening.FlatFunction(call.with_static(fun), in_tree, place)
+    in_avals = [_described_aval(leaf) for leaf in leaves]
+    closed = staging.stage(flat, in_avals, place, lambda: call.leaf_names(fun))
+    return closed, flat.rebuild(
+        [ShapeDtypeStruct(a.shape, a.dtype) for a in closed.out_avals]
+    )
+
+
+def make_jaxpr(
+    fun: Callable[..., Any],
+    static_argnums: int | Iterable[int] = (),
+    axis_env: Any = None,
+    return_shape: bool = False,
+    abstracted_axes: Any = None,
+) -> Callable[..., Any]:
+    """Makes a function that takes the arguments of `fun`, and gives its `ClosedJaxpr` for them.
+
+    Args:
+      fun: the function to trace.
+      static_argnums: the positions of arguments that keep their Python values.
+      return_shape: give a pair, of the jaxpr and of what `eval_shape` would give.
+      axis_env, abstracted_axes: not implemented.
+    """
+    flattening.check_callable(fun)
+    if axis_env or abstracted_axes is not None:
+        raise NotImplementedError(
+            "make_jaxpr's `axis_env` and `abstracted_axes` are not implemented."
+        )
+    static = static_arguments.select(fun, static_argnums, (), "static")
+
+    def traced(*args: Any, **kwargs: Any) -> Any:
+        closed, shapes = _trace(
+            fun, static_arguments.SplitCall(static, args, kwargs), "make_jaxpr"
+        )
+        return (closed, shapes) if return_shape else closed
+
+    return util.wraps(fun, traced)
+
+
+def eval_shape(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """What `fun(*args, **kwargs)` would return, with a `ShapeDtypeStruct` for each array.
+
+    Any object with a `shape` and a `dtype` can stand for an array among the arguments.
+    """
+    flattening.check_callable(fun)
+    call = static_arguments.SplitCall(static_arguments.Selection(), args, kwargs)
+    return _trace(fun, call, "eval_shape")[1]

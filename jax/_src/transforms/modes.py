@@ -1,0 +1,25 @@
+"""Switches for how functions are traced and run."""
+
+from contextlib import AbstractContextManager
+
+from jax._src import config, util
+
+
+def disable_jit(disable: bool = True) -> AbstractContextManager[None]:
+    """Within this context, in this thread, jitted functions run as plain Python, for debugging."""
+    return config.disable_jit(disable)
+
+
+def enable_x64(new_val: bool = True) -> AbstractContextManager[None]:
+    """Within this context, in this thread, 64-bit types are kept and are the defaults."""
+    return config.enable_x64(new_val)
+
+
+def disable_x64() -> AbstractContextManager[None]:
+    """Within this context, in this thread, 64-bit types are narrowed to 32 bits."""
+    return config.enable_x64(False)
+
+
+def clear_caches() -> None:
+    """Forgets every traced and compiled program."""
+    util.clear_all_caches()

@@ -1,0 +1,137 @@
+"""`vmap`: maps a function over array axes, by batching each primitive instead of looping."""
+
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+from jax._src import tree_util, util
+from jax._src.higher_order import flattening
+from jax._src.interpreters import batching
+from jax._src.lib import native
+from jax._src.tracing import trace
+
+Axis = int | None
+
+
+def vmap(
+    fun: Callable[..., Any],
+    in_axes: Any = 0,
+    out_axes: Any = 0,
+    axis_name: Hashable | None = None,
+    axis_size: int | None = None,
+    spmd_axis_name: Hashable | None = None,
+) -> Callable[..., Any]:
+    """Makes a function that applies `fun` to each slice of its arguments, and stacks the results.
+
+    Args:
+      fun: a function of one example.
+      in_axes: the axis to map for each positional argument, or None to share it among the
+        examples. An entry applies to the whole subtree at its place, so a single one covers all
+        the arguments. Keyword arguments are mapped along axis 0.
+      out_axes: where the mapped axis goes in the results, in the same form. None is for a result
+        that depends on nothing mapped.
+      axis_name: a label for error messages. There are no collectives that could refer to it.
+      axis_size: the number of examples; needed only if no argument is mapped.
+      spmd_axis_name: not implemented.
+    """
+    flattening.check_callable(fun)
+    if spmd_axis_name is not None:
+        raise NotImplementedError(
+            "vmap's `spmd_axis_name` is not implemented; leave it out."
+        )
+    if isinstance(in_axes, list):
+        in_axes = tuple(in_axes)
+    if not (in_axes is None or isinstance(in_axes, int | tuple)):
+        raise TypeError(
+            f"vmap in_axes must be an int, None, or a tuple with an entry for each positional "
+            f"argument, but got {in_axes!r}."
+        )
+    for what, axes in (("in_axes", in_axes), ("out_axes", out_axes)):
+        if any(type(axis) is not int for axis in native.flatten(axes)[0]):
+            raise TypeError(
+                f"vmap {what} must hold only ints and None, but got {axes!r}."
+            )
+    size_given = None if axis_size is None else operator.index(axis_size)
+    place = flattening.describe(
+        fun, "vmap" if axis_name is None else f"vmap over {axis_name!r}"
+    )
+
+    def mapped(*args: Any, **kwargs: Any) -> Any:
+        def names() -> list[str]:
+            return flattening.argument_names(fun, dict(enumerate(args)), kwargs)
+
+        if isinstance(in_axes, tuple) and len(in_axes) != len(args):
+            raise ValueError(
+                f"vmap in_axes has {len(in_axes)} entries, but the call has {len(args)} positional "
+                f"arguments. Keyword arguments take no entry: they are mapped along axis 0."
+            )
+        leaves, in_tree = native.flatten((args, kwargs))
+        axes = _axis_of_each_leaf("in_axes", in_axes, args)
+        axes += [0] * (len(leaves) - len(axes))
+        dims, size = _locate_batch(leaves, axes, size_given, names)
+        flat = flattening.FlatFunction(
+            lambda args, kwargs: fun(*args, **kwargs), in_tree, place
+        )
+        results, found = batching.batch(flat, leaves, dims, size, place)
+        if isinstance(out_axes, int):
+            wanted = [out_axes] * len(results)
+        else:
+            wanted = _axis_of_each_leaf("out_axes", out_axes, flat.rebuild(results))
+        return flat.rebuild([_place(*row, size) for row in zip(results, found, wanted)])
+
+    return util.wraps(fun, mapped)
+
+
+def _axis_of_each_leaf(what: str, axes: Any, tree: Any) -> list[Axis]:
+    return tree_util.broadcast_prefix(
+        axes, tree, lambda node: node is None, name=f"vmap {what}"
+    )
+
+
+def _locate_batch(
+    leaves: Sequence[Any],
+    axes: Sequence[Axis],
+    axis_size: int | None,
+    names: Callable[[], Sequence[str]],
+) -> tuple[list[Axis], int]:
+    """The axes counted from the front, and the size that they all have."""
+    dims = list(axes)
+    sizes: dict[int, int] = {}
+    for index, (leaf, axis) in enumerate(zip(leaves, axes)):
+        if axis is None:
+            continue
+        shape = trace.checked_aval(leaf).shape if hasattr(leaf, "shape") else ()
+        if not -len(shape) <= axis < len(shape):
+            raise ValueError(
+                f"vmap was asked to map axis {axis} of the argument {names()[index]}, whose shape "
+                f"is {shape}. To share an argument among the examples, give it None in in_axes."
+            )
+        dims[index], sizes[index] = axis % len(shape), shape[axis]
+    distinct = {*sizes.values(), axis_size} - {None}
+    if len(distinct) > 1:
+        labels = names()
+        lines = [
+            f"\n  {size} along axis {axes[i]} of {labels[i]}"
+            for i, size in sizes.items()
+        ]
+        if axis_size is not None:
+            lines.append(f"\n  {axis_size} as axis_size")
+        raise ValueError(
+            f"vmap got inconsistent sizes for array axes to be mapped:{''.join(lines)}"
+        )
+    size = next(iter(sizes.values()), axis_size)
+    if size is None:
+        raise ValueError(
+            "vmap must have at least one non-None value in in_axes, or an axis_size."
+        )
+    return dims, size
+
+
+def _place(result: Any, found: Axis, wanted: Axis, size: int) -> Any:
+    if wanted is not None:
+        return batching.bdim_at(result, found, size, wanted)
+    if found is not None:
+        raise ValueError(
+            "vmap has mapped output but out_axes is None; give that result an axis."
+        )
+    return result
