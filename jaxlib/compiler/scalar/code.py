@@ -15,6 +15,8 @@ from collections.abc import Generator, Iterable
 import ml_dtypes
 import numpy as np
 
+_INLINED_PER_FUNCTION = 3
+
 _ELEMENTS: dict[np.dtype, str] = {
     np.dtype(np.bool_): "i1",
     **{np.dtype(f"{kind}{n}"): f"i{8 * n}" for kind in "iu" for n in (1, 2, 4, 8)},
@@ -70,6 +72,7 @@ class Code:
         self._headers: set[str] = set()
         self._lines: list[str] = []
         self._count = 0
+        self._inlined = 0
 
     def name(self, stem: str = "v") -> str:
         """A name used nowhere else in the module, without its `%` or `@`."""
@@ -95,6 +98,14 @@ class Code:
         """Adds a declaration or a global to the module, once for each `name`."""
         self._globals.setdefault(name, text)
 
+    def may_inline(self) -> bool:
+        """Whether the current function has room for another long algorithm.
+
+        Inline code runs faster than a call, but every copy must be compiled.
+        """
+        self._inlined += 1
+        return self._inlined <= _INLINED_PER_FUNCTION
+
     def has_function(self, header: str) -> bool:
         """Whether `function` was already called with this header."""
         return header in self._headers
@@ -107,12 +118,13 @@ class Code:
         function resumes afterwards.
         """
         self._headers.add(header)
-        outer, self._lines = self._lines, [f"{header} {{", "entry:"]
+        outer = self._lines, self._inlined
+        self._lines, self._inlined = [f"{header} {{", "entry:"], 0
         try:
             yield
             self._functions.append("\n".join(self._lines) + "\n}\n")
         finally:
-            self._lines = outer
+            self._lines, self._inlined = outer
 
     def module_text(self) -> str:
         """Every declaration and every finished function."""

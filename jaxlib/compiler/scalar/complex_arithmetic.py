@@ -6,7 +6,8 @@ import dataclasses
 import math
 
 from jaxlib.compiler.scalar import floats
-from jaxlib.compiler.scalar.vector import Operand, Vector, select, shared
+from jaxlib.compiler.scalar.subroutines import shared
+from jaxlib.compiler.scalar.vector import Operand, Vector, select
 
 
 @dataclasses.dataclass(frozen=True)

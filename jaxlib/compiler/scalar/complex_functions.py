@@ -15,11 +15,8 @@ from jaxlib.compiler.scalar import (
 )
 from jaxlib.compiler.scalar.complex_arithmetic import Complex, choose, sqrt
 from jaxlib.compiler.scalar.exponentials import LOG_2
-from jaxlib.compiler.scalar.vector import Vector, select, shared
-
-_exp = shared(exponentials.exp)
-_log = shared(logarithms.log)
-_log1p = shared(logarithms.log1p)
+from jaxlib.compiler.scalar.subroutines import shared
+from jaxlib.compiler.scalar.vector import Vector, select
 
 
 def _unit(angle: Vector) -> Complex:
@@ -39,7 +36,7 @@ def _near_overflow(x: Vector) -> Vector:
 def exp(z: Complex) -> Complex:
     # exp(x) may overflow although exp(x) cos(y) does not, so it is applied in halves.
     large = _near_overflow(z.real)
-    first = _exp(select(large, z.real * 0.5, z.real))
+    first = exponentials.exp(select(large, z.real * 0.5, z.real))
     second = select(large, first, 1.0)
     unit = _unit(z.imag)
     return Complex(
@@ -67,8 +64,8 @@ def _log_modulus(x: Vector, y: Vector) -> Vector:
     near_one = (larger > 0.5) & (larger < 1.5)
     ratio = select(larger.equals(smaller), 1.0, smaller / larger)
     excess = (larger - 1.0) * (larger + 1.0) + smaller * smaller
-    half = _log1p(select(near_one, excess, ratio * ratio)) * 0.5
-    result = select(near_one, half, _log(larger) + half)
+    half = logarithms.log1p(select(near_one, excess, ratio * ratio)) * 0.5
+    result = select(near_one, half, logarithms.log(larger) + half)
     return select(floats.is_infinite(x) | floats.is_infinite(y), math.inf, result)
 
 
@@ -78,7 +75,7 @@ def log(z: Complex) -> Complex:
 
 def log1p(z: Complex) -> Complex:
     plain = log(Complex(z.real + 1.0, z.imag))
-    small = _log1p(z.real * (z.real + 2.0) + z.imag * z.imag) * 0.5
+    small = logarithms.log1p(z.real * (z.real + 2.0) + z.imag * z.imag) * 0.5
     return Complex(select(z.exceeds(0.5), plain.real, small), plain.imag)
 
 
@@ -115,7 +112,7 @@ def tanh(z: Complex) -> Complex:
     size = abs(z.real)
     far = Complex(
         floats.copy_sign(1.0, z.real),
-        _times(_exp(size * -2.0), t * 4.0 / secant_squared),
+        _times(exponentials.exp(size * -2.0), t * 4.0 / secant_squared),
     )
     return choose(size > -math.log(floats.format_of(size).epsilon) * 0.6, far, near)
 
@@ -170,10 +167,10 @@ def acosh(z: Complex) -> Complex:
 def atanh(z: Complex) -> Complex:
     size, y = abs(z.real), z.imag
     gap = 1.0 - size
-    real = _log1p(size * 4.0 / (gap * gap + y * y)) * 0.25
+    real = logarithms.log1p(size * 4.0 / (gap * gap + y * y)) * 0.25
     # Beside the pole, y squared may underflow.
     at_pole = gap.equals(0.0) & (abs(y) < floats.format_of(y).epsilon)
-    real = select(at_pole, (LOG_2 - _log(abs(y))) * 0.5, real)
+    real = select(at_pole, (LOG_2 - logarithms.log(abs(y))) * 0.5, real)
     imag = trigonometry.atan2(y + y, gap * (1.0 + size) - y * y) * 0.5
     modulus = abs(z)
     far = Complex(

@@ -26,8 +26,8 @@ def pack(dtype: np.dtype, *parts: Vector) -> Lanes:
 def convert(code: Code, lanes: Lanes, dtype: np.dtype) -> Lanes:
     """The same numbers as `dtype`.
 
-    Integers wrap. Floats saturate an integer type, and NaN gives zero. The imaginary
-    part is dropped, except that any nonzero number is true.
+    Integers wrap. Floats saturate an integer type, and NaN gives zero. A real dtype,
+    bool included, takes the real part of a complex number.
     """
     if lanes.dtype == dtype:
         return lanes
@@ -35,8 +35,7 @@ def convert(code: Code, lanes: Lanes, dtype: np.dtype) -> Lanes:
     x = parts[0]
     signed = lanes.dtype.kind == "i"
     if dtype.kind == "b":
-        nonzero = x.differs(0)
-        return pack(dtype, nonzero | parts[1].differs(0) if parts[1:] else nonzero)
+        return pack(dtype, x.differs(0))
     if dtype.kind in "iu":
         size = 8 * dtype.itemsize
         if x.is_float:

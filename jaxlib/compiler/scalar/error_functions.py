@@ -9,8 +9,9 @@ from jaxlib.compiler.scalar import (
     floats,
     logarithms,
 )
-from jaxlib.compiler.scalar.floats import multiply_add, polynomial
-from jaxlib.compiler.scalar.vector import Vector, select, shared
+from jaxlib.compiler.scalar.floats import horner, multiply_add, polynomial
+from jaxlib.compiler.scalar.subroutines import shared
+from jaxlib.compiler.scalar.vector import Vector, select
 
 # From here on, erf rounds to 1 and erfc to 0.
 _ERF_LIMIT = {"float": 4.0, "double": 6.0}
@@ -72,8 +73,8 @@ def erf_inv(x: Vector) -> Vector:
     if x.element == "float":
         # Rounding the square costs accuracy near 1, but JAX rounds it too.
         w = -logarithms.log1p(x * -x)
-        centre = polynomial(w - 2.5, _GILES_CENTRE)
-        ratio = select(w < 5.0, centre, polynomial(floats.sqrt(w) - 3.0, _GILES_TAIL))
+        centre = horner(w - 2.5, _GILES_CENTRE)
+        ratio = select(w < 5.0, centre, horner(floats.sqrt(w) - 3.0, _GILES_TAIL))
     else:
         w = -logarithms.log((1.0 - x) * (1.0 + x))
         root = floats.sqrt(w)

@@ -8,7 +8,8 @@ import math
 
 from jaxlib.compiler.scalar import coefficients, floats, scaling
 from jaxlib.compiler.scalar.floats import multiply_add, polynomial
-from jaxlib.compiler.scalar.vector import Vector, select, shared
+from jaxlib.compiler.scalar.subroutines import shared
+from jaxlib.compiler.scalar.vector import Vector, select
 
 LOG_2 = math.log(2)
 
@@ -41,11 +42,13 @@ def bounded_exp(x: Vector, correction: Vector | None = None) -> Vector:
     return scaling.scale(_exp_near_zero(r), n, key)
 
 
+@shared
 def exp(x: Vector) -> Vector:
     limit = SATURATION[x.element]
     return bounded_exp(floats.at_least(floats.at_most(x, limit), -limit))
 
 
+@shared
 def logistic(x: Vector) -> Vector:
     # exp(-x) would overflow where the result is still a denormal.
     e = bounded_exp(floats.at_least(-abs(x), -SATURATION[x.element]))
@@ -66,6 +69,7 @@ def expm1(x: Vector) -> Vector:
     )
 
 
+@shared
 def tanh(x: Vector) -> Vector:
     """e / (e + 2) for e = expm1(2 |x|), arranged to need a single division.
 

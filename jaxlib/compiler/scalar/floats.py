@@ -28,6 +28,9 @@ class Format:
         return 1.5 * 2.0**self.fraction_bits
 
 
+_LONGEST_CHAIN = 7
+_CHAINED_TERMS = 3
+
 _FORMATS = {"float": Format(23, 127), "double": Format(52, 1023)}
 
 
@@ -44,12 +47,30 @@ def multiply_add(x: Vector, y: Operand, z: Operand) -> Vector:
     return x.intrinsic("fma", y, z) if has_fma(x) else x * y + z
 
 
-def polynomial(x: Vector, coefficients: Sequence[Operand]) -> Vector:
+def horner(x: Vector, coefficients: Sequence[Operand]) -> Vector:
     """Horner's rule. The constant term comes first."""
     total = x.like(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
         total = multiply_add(x, total, coefficient)
     return total
+
+
+def polynomial(x: Vector, coefficients: Sequence[float]) -> Vector:
+    """Like `horner`, but with a shorter chain of dependent instructions.
+
+    The high terms are summed as a tree (Estrin's scheme). The lowest ones, whose
+    rounding decides the accuracy, still follow Horner's rule.
+    """
+    if len(coefficients) <= _LONGEST_CHAIN:
+        return horner(x, coefficients)
+    terms: list[Operand] = list(coefficients[_CHAINED_TERMS:])
+    power = x
+    while len(terms) > 1:
+        pairs = [terms[i : i + 2] for i in range(0, len(terms), 2)]
+        terms = [horner(power, pair) for pair in pairs]
+        if len(terms) > 1:
+            power = power * power
+    return horner(x, [*coefficients[:_CHAINED_TERMS], *terms])
 
 
 def odd_polynomial(x: Vector, z: Vector, coefficients: Sequence[float]) -> Vector:

@@ -7,7 +7,8 @@ bit set, x % 0 is x, MIN / -1 is MIN, and a shift by the width or more shifts al
 import operator
 from collections.abc import Callable
 
-from jaxlib.compiler.scalar.vector import Vector, call_shared, select
+from jaxlib.compiler.scalar.subroutines import subroutine
+from jaxlib.compiler.scalar.vector import Vector, select
 
 
 def _quotient(x: Vector, y: Vector, signed: bool) -> Vector:
@@ -43,6 +44,7 @@ def _remainder(x: Vector, y: Vector, signed: bool) -> Vector:
     return x - _quotient(x, _safe_divisor(x, y, signed), signed) * y
 
 
+@subroutine
 def _unsigned_power(x: Vector, y: Vector) -> Vector:
     """Squares and multiplies until no lane has exponent bits left."""
     code = x.code
@@ -68,7 +70,7 @@ def _unsigned_power(x: Vector, y: Vector) -> Vector:
 def _signed_power(x: Vector, y: Vector) -> Vector:
     # A negative power truncates to zero, unless the base is 1 or -1.
     negative = y < 0
-    power = call_shared("power", _unsigned_power, [x, select(negative, y & 1, y)])
+    power = _unsigned_power(x, select(negative, y & 1, y))
     return select(negative & abs(x).differs(1), 0, power)
 
 
@@ -131,5 +133,5 @@ UNSIGNED: Table = {
     "minimum": lambda x, y: x.intrinsic("umin", y),
     "divide": lambda x, y: _divide(x, y, False),
     "remainder": lambda x, y: _remainder(x, y, False),
-    "power": lambda x, y: call_shared("power", _unsigned_power, [x, y]),
+    "power": _unsigned_power,
 }

@@ -5,12 +5,14 @@ import math
 from jaxlib.compiler.scalar import coefficients, extended, floats, scaling
 from jaxlib.compiler.scalar.exponentials import LOG_2, LOG_2_PARTS
 from jaxlib.compiler.scalar.floats import multiply_add, polynomial
-from jaxlib.compiler.scalar.vector import Vector, select, shared
+from jaxlib.compiler.scalar.subroutines import shared
+from jaxlib.compiler.scalar.vector import Vector, select
 
 # What a double leaves out of 2/3.
 _TWO_THIRDS_ERROR = 2.0**-53 / 3
 
 
+@shared
 def log(x: Vector) -> Vector:
     m, e = scaling.decompose(x)
     f = m - 1.0
@@ -51,6 +53,7 @@ def extended_log(x: Vector) -> tuple[Vector, Vector]:
     return extended.ordered_sum(high, low)
 
 
+@shared
 def log1p(x: Vector) -> Vector:
     rounded = x + 1.0
     # To first order, this restores what the sum lost. It is NaN at -1 and infinity.

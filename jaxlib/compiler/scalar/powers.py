@@ -3,7 +3,8 @@
 import math
 
 from jaxlib.compiler.scalar import exponentials, extended, floats, logarithms
-from jaxlib.compiler.scalar.vector import Vector, select, shared
+from jaxlib.compiler.scalar.subroutines import shared
+from jaxlib.compiler.scalar.vector import Vector, select
 
 # Any base but 1 overflows or vanishes long before this exponent.
 _HUGE_EXPONENT = 1e30

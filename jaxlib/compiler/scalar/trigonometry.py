@@ -6,11 +6,11 @@ skipped when there are none.
 """
 
 import math
-from collections.abc import Callable
 
 from jaxlib.compiler.scalar import coefficients, floats
 from jaxlib.compiler.scalar.floats import multiply_add, odd_polynomial, polynomial
-from jaxlib.compiler.scalar.vector import Vector, call_shared, select, shared
+from jaxlib.compiler.scalar.subroutines import shared, subroutine
+from jaxlib.compiler.scalar.vector import Vector, select
 
 _HALF_PI_PARTS = {
     "float": (1.5707963705062866, -4.371138828673793e-08, -1.7151245100058819e-15),
@@ -52,55 +52,42 @@ def _sine_in_quadrant(r: Vector, n: Vector) -> Vector:
     return floats.flip_sign(result, n << (n.size - 2))
 
 
-def _lane_loop(function: str) -> Callable[[Vector, Vector], Vector]:
-    """A function body that replaces the results of huge lanes by the C library's."""
-
-    def body(x: Vector, fast: Vector) -> Vector:
-        code = x.code
-        symbol = function + ("f" if x.element == "float" else "")
-        if x.width == 1:
-            return x.call(symbol, x)
-        code.line("br label %lane")
-        code.label("lane")
-        code.line("%index = phi i32 [0, %entry], [%next, %lane]")
-        code.line(f"%done = phi {x.type} [poison, %entry], [%filled, %lane]")
-        one = Vector(code, x.element, 1, code.value(f"extractelement {x}, i32 %index"))
-        exact = one.call(symbol, one)
-        code.line(f"%filled = insertelement {x.type} %done, {exact}, i32 %index")
-        code.line("%next = add i32 %index, 1")
-        more = code.value(f"icmp ult i32 %next, {x.width}")
-        code.line(f"br i1 {more}, label %lane, label %merge")
-        code.label("merge")
-        filled = Vector(code, x.element, x.width, "%filled")
-        return select(abs(x) > _REDUCIBLE[x.element], filled, fast)
-
-    return body
-
-
 def _mend_huge_lanes(function: str, x: Vector, fast: Vector) -> Vector:
-    """Ends a shared function: returns `fast` at once if no lane is huge."""
+    """Ends a subroutine: `fast`, but with the C library's results in huge lanes."""
     code = x.code
-    huge = (abs(x) > _REDUCIBLE[x.element]).any()
-    code.line(f"br i1 {huge}, label %huge, label %usual")
+    symbol = function + ("f" if x.element == "float" else "")
+    huge = abs(x) > _REDUCIBLE[x.element]
+    code.line(f"br i1 {huge.any()}, label %huge, label %usual")
     code.label("usual")
     code.line(f"ret {fast}")
     code.label("huge")
-    return call_shared(f"huge_{function}", _lane_loop(function), [x, fast])
+    if x.width == 1:
+        return x.call(symbol, x)
+    code.line("%index = phi i32 [0, %entry], [%next, %huge]")
+    code.line(f"%partial = phi {x.type} [{x.name}, %entry], [%filled, %huge]")
+    one = Vector(code, x.element, 1, code.value(f"extractelement {x}, i32 %index"))
+    exact = one.call(symbol, one)
+    code.line(f"%filled = insertelement {x.type} %partial, {exact}, i32 %index")
+    code.line("%next = add i32 %index, 1")
+    more = code.value(f"icmp ult i32 %next, {x.width}")
+    code.line(f"br i1 {more}, label %huge, label %merge")
+    code.label("merge")
+    return select(huge, Vector(code, x.element, x.width, "%filled"), fast)
 
 
-@shared
+@subroutine
 def sine(x: Vector) -> Vector:
     fast = floats.flip_sign(_sine_in_quadrant(*_reduce(abs(x))), x)
     return _mend_huge_lanes("sin", x, fast)
 
 
-@shared
+@subroutine
 def cosine(x: Vector) -> Vector:
     r, n = _reduce(abs(x))
     return _mend_huge_lanes("cos", x, _sine_in_quadrant(r, n + 1))
 
 
-@shared
+@subroutine
 def tan(x: Vector) -> Vector:
     r, n = _reduce(abs(x))
     sin_r, cos_r = _sine_and_cosine(r)

@@ -7,9 +7,8 @@ says otherwise. No instruction carries a fast-math flag.
 
 from __future__ import annotations
 
-import functools
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from jaxlib.compiler.scalar.code import Code, vector_type
 
@@ -215,38 +214,3 @@ def select(mask: Vector, on_true: Operand, on_false: Operand) -> Vector:
     model = on_true if isinstance(on_true, Vector) else on_false
     assert isinstance(model, Vector)
     return model.derive(f"select {mask}, {model.like(on_true)}, {model.like(on_false)}")
-
-
-def call_shared(
-    name: str, body: Callable[..., Vector], arguments: Sequence[Vector]
-) -> Vector:
-    """Calls `body` as a function that the module defines once for each type.
-
-    The result has the type of the first argument. Unlike inline code, `body` may
-    branch, since its blocks are not the caller's.
-    """
-    first = arguments[0]
-    code = first.code
-    symbol = f"@scalar.{name}.{first.suffix}"
-    parameters = [
-        Vector(code, argument.element, argument.width, f"%argument{index}")
-        for index, argument in enumerate(arguments)
-    ]
-    header = (
-        f"define internal {first.type} {symbol}({', '.join(map(str, parameters))})"
-        " nounwind noinline"
-    )
-    if not code.has_function(header):
-        with code.function(header):
-            code.line(f"ret {body(*parameters)}")
-    return first.derive(f"call {first.type} {symbol}({', '.join(map(str, arguments))})")
-
-
-def shared(body: Callable[..., Vector]) -> Callable[..., Vector]:
-    """Decorates a long algorithm, so that a module holds it once and calls it."""
-
-    @functools.wraps(body)
-    def call(*arguments: Vector) -> Vector:
-        return call_shared(body.__name__, body, arguments)
-
-    return call

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 import scipy.special
 
+from jaxlib.compiler.scalar import elementwise, storage
+from jaxlib.compiler.scalar.code import Code
 from tests.jaxlib.compiler.scalar import harness
 from tests.jaxlib.compiler.scalar.harness import Call, every_target
 
@@ -166,6 +168,34 @@ def test_familiar_values_are_exact(target, dtype):
     ]
     for call, actual, (_, _, expected) in zip(calls, target.run(calls), table):
         harness.assert_identical(call, actual, np.array(expected, dtype))
+
+
+@every_target
+def test_single_precision_erf_inv_is_that_of_jax(target):
+    # From JAX 0.4.27. The fifth is about 60 ulp from the truth.
+    x = np.array([0.25, 0.9, 0.99, 0.999, 0.99983, 0.999999], np.float32)
+    expected = [0.22531207, 1.163087, 1.8213867, 2.3267577, 2.6586242, 3.4570746]
+    (actual,) = target.run([Call("erf_inv", (x,), x.dtype)])
+    np.testing.assert_array_max_ulp(actual, np.array(expected, np.float32), 2)
+
+
+def test_repeated_algorithms_become_calls_with_the_same_result():
+    x = np.linspace(-3, 3, 8, dtype=np.float32)
+    target = harness.Target("baseline", 8)
+    code = Code()
+    with code.function("define void @repeat(ptr %p)"):
+        lanes = storage.load(code, "%p", x.dtype, 8)
+        for _ in range(20):
+            lanes = elementwise.emit(code, "tanh", [lanes], x.dtype, {})
+        storage.store(code, "%p", lanes)
+        code.line("ret void")
+    assert code.module_text().count("fdiv") == 4
+    engine = target.compile(code)
+    actual = x.copy()
+    harness.invoke(engine.get_function_address("repeat"), actual.ctypes.data)
+    for _ in range(20):
+        (x,) = target.run([Call("tanh", (x,), x.dtype)])
+    np.testing.assert_array_equal(actual, x)
 
 
 def test_vectors_wider_than_a_register_give_the_same_bits():

@@ -183,7 +183,7 @@ def test_compare_select_and_clamp(target):
 
 
 def convert(x, dtype):
-    if x.dtype.kind == "c" and dtype.kind not in "cb":
+    if x.dtype.kind == "c" and dtype.kind != "c":
         x = x.real
     if x.dtype in harness.HALVES:
         x = x.astype(np.float32)
