@@ -1,0 +1,37 @@
+"""A place where buffers live and programs run."""
+
+import dataclasses
+from typing import Any
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Device:
+    """One device of a client. Equal only to itself.
+
+    Attributes:
+      id: Its index among the client's devices.
+      platform: The name of the client's platform, such as "cpu".
+      client: The `Client` that owns it.
+      process_index: The process that can address it.
+    """
+
+    id: int
+    platform: str
+    client: Any
+    process_index: int = 0
+
+    @property
+    def device_kind(self) -> str:
+        return self.platform
+
+    def __repr__(self) -> str:
+        return f"{self.platform.capitalize()}Device(id={self.id})"
+
+    def __str__(self) -> str:
+        return f"{self.platform}:{self.id}"
+
+    def __deepcopy__(self, memo: object) -> "Device":
+        return self
+
+    def __copy__(self) -> "Device":
+        return self

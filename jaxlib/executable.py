@@ -1,0 +1,94 @@
+"""Modules that are ready to run: as machine code, or under the interpreter."""
+
+import abc
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from jaxlib import blas
+from jaxlib.compiler import pipeline
+from jaxlib.compiler.options import CompilerOptions
+from jaxlib.device import Device
+from jaxlib.interpreter import evaluate
+from jaxlib.ir import verifier
+from jaxlib.ir.errors import IrError
+from jaxlib.ir.graph import Module, Value
+from jaxlib.runtime import native
+
+
+class Executable(abc.ABC):
+    """A module prepared for one device. Any number of threads may run it at once.
+
+    Attributes:
+      name: The module's name.
+      device: Where its results are put.
+      program: The machine code, which `native.FastPath` can call directly, if any.
+    """
+
+    def __init__(
+        self, name: str, device: Device, program: native.Program | None
+    ) -> None:
+        self.name = name
+        self.device = device
+        self.program = program
+
+    @abc.abstractmethod
+    def execute(self, arguments: Sequence[native.Buffer]) -> list[native.Buffer]:
+        """Returns the module's results.
+
+        Raises `XlaRuntimeError` unless the arguments are alive and have exactly the
+        types of its parameters.
+        """
+
+
+class NativeExecutable(Executable):
+    """Compiles the module to machine code for this CPU."""
+
+    def __init__(
+        self, module: Module, options: CompilerOptions, device: Device
+    ) -> None:
+        compiled = pipeline.compile_module(module, options, native.runtime_symbols())
+        if compiled.needs_blas:
+            blas.load()
+        self._program = native.Program(
+            compiled.entry,
+            argument_types=_shapes_and_dtypes(module.body.parameters),
+            result_types=_shapes_and_dtypes(module.body.results),
+            device=device,
+            constants=compiled.constants,
+            scratch_bytes=compiled.scratch_bytes,
+            keepalive=compiled.keepalive,
+        )
+        super().__init__(module.name, device, self._program)
+
+    def execute(self, arguments: Sequence[native.Buffer]) -> list[native.Buffer]:
+        return self._program.execute(arguments)
+
+
+class InterpretedExecutable(Executable):
+    """Evaluates the module with NumPy, one op at a time. No option affects it."""
+
+    def __init__(
+        self, module: Module, options: CompilerOptions, device: Device
+    ) -> None:
+        verifier.verify(module)
+        self._module = module
+        super().__init__(module.name, device, None)
+
+    def execute(self, arguments: Sequence[native.Buffer]) -> list[native.Buffer]:
+        for argument in arguments:
+            if not isinstance(argument, native.Buffer):
+                raise TypeError(f"Expected a Buffer, got {type(argument)}.")
+        try:
+            results = evaluate.run(self._module, [each.numpy() for each in arguments])
+        except IrError as error:
+            raise native.XlaRuntimeError(f"INVALID_ARGUMENT: {error}.") from error
+        except MemoryError as error:
+            raise native.XlaRuntimeError(f"RESOURCE_EXHAUSTED: {error}.") from error
+        return [native.Buffer(result, self.device) for result in results]
+
+
+def _shapes_and_dtypes(
+    values: Iterable[Value],
+) -> list[tuple[tuple[int, ...], np.dtype]]:
+    return [(value.type.shape, value.type.dtype) for value in values]

@@ -1,0 +1,63 @@
+// The contract between generated machine code and the runtime.
+//
+// A program is one function of type `ProgramEntry`. Every buffer that it
+// receives is dense, row-major and aligned to `kBufferAlignment`; a bool is one
+// byte, 0 or 1. Arguments and constants are read-only. Results and scratch
+// start uninitialised and overlap nothing else.
+
+#ifndef JAXLIB_RUNTIME_ABI_H_
+#define JAXLIB_RUNTIME_ABI_H_
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+namespace jaxlib {
+
+inline constexpr size_t kBufferAlignment = 64;
+
+// The state of one run. Generated code only passes its address along.
+struct RunContext {
+  // Set by a service that could not do its work; reported when the run ends.
+  std::atomic<const char*> failure = nullptr;
+};
+
+// Returns 0 on success.
+using ProgramEntry = int32_t (*)(RunContext* run, void** arguments,
+                                 void** results, void** constants,
+                                 void* scratch);
+
+// Does the iterations [begin, end) of a loop.
+using LoopKernel = void (*)(void* frame, int64_t begin, int64_t end);
+
+enum class GemmKind : int64_t { kF32 = 0, kF64 = 1, kC64 = 2, kC128 = 3 };
+
+// `batch` products c[m, n] = a[m, k] . b[k, n] of row-major matrices. A
+// transposed operand is stored as a[k, m] or b[n, k], and is not conjugated.
+// `ld*` separate stored rows and `stride_*` matrices, both in elements.
+struct GemmPlan {
+  GemmKind kind;
+  int64_t batch, m, n, k;
+  int64_t transpose_a, transpose_b;
+  int64_t lda, ldb, ldc;
+  int64_t stride_a, stride_b, stride_c;
+};
+static_assert(sizeof(GemmPlan) == 13 * sizeof(int64_t));
+
+extern "C" {
+
+// Covers [0, count) with disjoint calls of `kernel`, on any threads, and
+// returns after the last. Each range starts at a multiple of `grain`, and ends
+// at one or at `count`. A kernel may itself call the services.
+void jaxrt_parallel_for(RunContext* run, LoopKernel kernel, void* frame,
+                        int64_t count, int64_t grain);
+
+// Overwrites `c`, with zeros if k is 0.
+void jaxrt_gemm(RunContext* run, const GemmPlan* plan, const void* a,
+                const void* b, void* c);
+
+}  // extern "C"
+
+}  // namespace jaxlib
+
+#endif  // JAXLIB_RUNTIME_ABI_H_

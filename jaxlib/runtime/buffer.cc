@@ -1,0 +1,147 @@
+#include "jaxlib/runtime/buffer.h"
+
+#include <memory>
+#include <utility>
+
+#include "jaxlib/runtime/host_transfer.h"
+#include "jaxlib/runtime/numpy_api.h"
+
+namespace jaxlib {
+namespace {
+
+PyTypeObject* buffer_type;
+
+BufferObject& Self(PyObject* self) {
+  return *reinterpret_cast<BufferObject*>(self);
+}
+
+PyObject* New(PyTypeObject*, PyObject* args, PyObject* kwargs) {
+  static const char* names[] = {"value", "device", nullptr};
+  PyObject *value, *device;
+  if (!PyArg_ParseTupleAndKeywords(args, kwargs, "OO:Buffer",
+                                   const_cast<char**>(names), &value,
+                                   &device)) {
+    return nullptr;
+  }
+  return Guard([&] { return NewBuffer(CopyFromNumpy(value), Borrow(device)); });
+}
+
+void Dealloc(PyObject* self) {
+  std::destroy_at(&Self(self).tensor);
+  std::destroy_at(&Self(self).device);
+  FreeObject(self);
+}
+
+PyObject* Repr(PyObject* self) {
+  const auto& [type, memory] = Self(self).tensor;
+  return PyUnicode_FromFormat("Buffer(shape=%R, dtype=%S, device=%R%s)",
+                              type.shape.get(), type.element.dtype.get(),
+                              Self(self).device.get(),
+                              memory ? "" : ", deleted");
+}
+
+PyObject* GetShape(PyObject* self, void*) {
+  return Py_NewRef(Self(self).tensor.type.shape.get());
+}
+
+PyObject* GetDType(PyObject* self, void*) {
+  return Py_NewRef(Self(self).tensor.type.element.dtype.get());
+}
+
+PyObject* GetDevice(PyObject* self, void*) {
+  return Py_NewRef(Self(self).device.get());
+}
+
+PyObject* GetBytes(PyObject* self, void*) {
+  return PyLong_FromLongLong(Self(self).tensor.type.bytes);
+}
+
+PyObject* ToNumpy(PyObject* self, PyObject*) {
+  // A copy, since making the view may run code that deletes the buffer.
+  return Guard([&] { return ViewAsNumpy(Tensor(Self(self).LiveTensor())); });
+}
+
+PyObject* ToArray(PyObject* self, PyObject* args, PyObject* kwargs) {
+  static const char* names[] = {"dtype", "copy", nullptr};
+  PyObject *dtype = Py_None, *copy = Py_None;
+  if (!PyArg_ParseTupleAndKeywords(args, kwargs, "|OO:__array__",
+                                   const_cast<char**>(names), &dtype, &copy)) {
+    return nullptr;
+  }
+  return Guard([&] {
+    Ref view = Own(ToNumpy(self, nullptr));
+    Ref positional = Own(PyTuple_Pack(2, view.get(), dtype));
+    Ref named = Own(Py_BuildValue("{sO}", "copy", copy));
+    return Own(PyObject_Call(Numpy().asarray, positional.get(), named.get()));
+  });
+}
+
+// All devices share the host's memory, and tensors are immutable.
+PyObject* CopyToDevice(PyObject* self, PyObject* device) {
+  return Guard(
+      [&] { return NewBuffer(Self(self).LiveTensor(), Borrow(device)); });
+}
+
+PyObject* Pointer(PyObject* self, PyObject*) {
+  return Guard([&] {
+    return Own(PyLong_FromVoidPtr(Self(self).LiveTensor().memory.data()));
+  });
+}
+
+PyObject* Delete(PyObject* self, PyObject*) {
+  Self(self).tensor.memory = {};
+  Py_RETURN_NONE;
+}
+
+PyObject* IsDeleted(PyObject* self, PyObject*) {
+  return PyBool_FromLong(!Self(self).tensor.memory);
+}
+
+}  // namespace
+
+const Tensor& BufferObject::LiveTensor() const {
+  if (!tensor.memory) {
+    Raise(RuntimeErrorType(),
+          "Array has been deleted: the buffer of shape %R and dtype %S can no "
+          "longer be used.",
+          tensor.type.shape.get(), tensor.type.element.dtype.get());
+  }
+  return tensor;
+}
+
+void AddBufferType(PyObject* module) {
+  static PyGetSetDef properties[] = {{"shape", GetShape, {}, {}, {}},
+                                     {"dtype", GetDType, {}, {}, {}},
+                                     {"device", GetDevice, {}, {}, {}},
+                                     {"nbytes", GetBytes, {}, {}, {}},
+                                     {}};
+  static PyMethodDef methods[] = {
+      {"numpy", ToNumpy, METH_NOARGS, {}},
+      {"__array__", AsCFunction(ToArray), METH_VARARGS | METH_KEYWORDS, {}},
+      {"copy_to_device", CopyToDevice, METH_O, {}},
+      {"unsafe_buffer_pointer", Pointer, METH_NOARGS, {}},
+      {"delete", Delete, METH_NOARGS, {}},
+      {"is_deleted", IsDeleted, METH_NOARGS, {}},
+      {}};
+  PyType_Slot slots[] = {Slot(Py_tp_new, New),     Slot(Py_tp_dealloc, Dealloc),
+                         Slot(Py_tp_repr, Repr),   {Py_tp_getset, properties},
+                         {Py_tp_methods, methods}, {}};
+  buffer_type = AddType(module, "jaxlib.runtime.native.Buffer",
+                        sizeof(BufferObject), 0, slots);
+}
+
+Ref NewBuffer(Tensor tensor, Ref device) {
+  Ref buffer = Own(buffer_type->tp_alloc(buffer_type, 0));
+  std::construct_at(&Self(buffer.get()).tensor, std::move(tensor));
+  std::construct_at(&Self(buffer.get()).device, std::move(device));
+  return buffer;
+}
+
+const BufferObject& AsBuffer(PyObject* object) {
+  if (!Py_IS_TYPE(object, buffer_type)) {
+    Raise(PyExc_TypeError, "Expected a Buffer, got %R.", Py_TYPE(object));
+  }
+  return Self(object);
+}
+
+}  // namespace jaxlib

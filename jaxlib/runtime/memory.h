@@ -1,0 +1,78 @@
+// Aligned, shared blocks of host memory.
+//
+//   Memory a = Memory::Allocate(1024);
+//   Memory b = a;  // The block lives until both are gone.
+//
+// Large blocks are kept for reuse, up to a bound, because fresh pages cost more
+// than most of the arithmetic done on them. Thread-safe and fork-safe.
+
+#ifndef JAXLIB_RUNTIME_MEMORY_H_
+#define JAXLIB_RUNTIME_MEMORY_H_
+
+#include <atomic>
+#include <cstdint>
+#include <stdexcept>
+#include <utility>
+
+#include "jaxlib/runtime/abi.h"
+
+namespace jaxlib {
+
+struct OutOfMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct MemoryStats {
+  int64_t bytes_in_use;
+  int64_t bytes_cached;
+  int64_t cache_limit;
+  int64_t bytes_limit;
+};
+
+MemoryStats GetMemoryStats();
+void ReleaseCachedMemory();
+
+// The header that precedes the bytes of an allocation.
+struct alignas(kBufferAlignment) MemoryBlock {
+  std::atomic<int64_t> references;
+  int64_t size;      // As requested.
+  int64_t capacity;  // As obtained from the system, with this header.
+  void* base;
+  // While the block is cached: its neighbours in the order of release.
+  MemoryBlock* older;
+  MemoryBlock* newer;
+};
+
+class Memory {
+ public:
+  // Uninitialised bytes, padded to a multiple of the alignment. Throws
+  // `OutOfMemory`.
+  static Memory Allocate(int64_t size);
+
+  Memory() = default;
+  Memory(const Memory& other) : block_(other.block_) {
+    if (block_) block_->references.fetch_add(1, std::memory_order_relaxed);
+  }
+  Memory(Memory&& other) noexcept
+      : block_(std::exchange(other.block_, nullptr)) {}
+  Memory& operator=(Memory other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~Memory() {
+    if (block_) Release(block_);
+  }
+
+  explicit operator bool() const { return block_ != nullptr; }
+  void* data() const { return block_ + 1; }
+  int64_t size() const { return block_->size; }
+
+ private:
+  static void Release(MemoryBlock* block);
+
+  MemoryBlock* block_ = nullptr;
+};
+
+}  // namespace jaxlib
+
+#endif  // JAXLIB_RUNTIME_MEMORY_H_
