@@ -1,0 +1,245 @@
+"""Making, reshaping, joining, indexing and updating arrays."""
+
+import numpy as np
+import pytest
+
+import jax
+import jax.numpy as jnp
+from tests.jax.numpy.oracle import assert_close, check, sample, type_of
+
+BLOCK = np.arange(24, dtype="float32").reshape(2, 3, 4)
+
+
+@pytest.mark.parametrize(
+    ("call", "expected"),
+    [
+        (lambda m: m.array(1), "int32*"),
+        (lambda m: m.array(1, float, ndmin=2), "float32"),
+        (lambda m: m.array([[1, 2.5], [True, 0]]), "float32"),
+        (lambda m: m.array([m.arange(2), (3, 4)]), "int32"),
+        (lambda m: m.array([np.int8(1), 2]), "int8"),
+        (lambda m: m.array([[], []]), "float32"),
+        (lambda m: m.asarray(range(3)), "int32"),
+        (lambda m: m.zeros((2, 0)), "float32"),
+        (lambda m: m.ones(3, bool), "bool"),
+        (lambda m: m.full((2, 2), 1.5), "float32*"),
+        (lambda m: m.full((2, 2), m.arange(2), "uint8"), "uint8"),
+        (lambda m: m.full_like(m.arange(2), 2.5), "int32"),
+        (lambda m: m.ones_like(2.0, shape=3), "float32*"),
+        (lambda m: m.arange(2.5), "float32"),
+        (lambda m: m.arange(7, -2, -3), "int32"),
+        (lambda m: m.arange(0, 1, 0.1), "float32"),
+        (lambda m: m.linspace(-1, 2, 7), "float32"),
+        (lambda m: m.linspace(m.arange(2), 5, 4, endpoint=False, axis=-1), "float32"),
+        (lambda m: m.linspace(3, 4, 1), "float32"),
+        (lambda m: m.logspace(0, 3, 4, base=2), "float32"),
+        (lambda m: m.eye(2, 4, 1, int), "int32"),
+        (lambda m: m.identity(0), "float32"),
+        (lambda m: m.tri(3, 2, -1), "float32"),
+        (lambda m: m.indices((2, 3)), "int32"),
+    ],
+)
+def test_creation(call, expected):
+    assert type_of(check(call)) == expected
+
+
+def test_an_array_does_not_follow_its_numpy_source():
+    source = np.zeros(4, "float32")
+    made = jnp.asarray(source)
+    source[:] = 1
+    assert_close(made, np.zeros(4))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda m, x: (x.reshape(4, -1), x.reshape((6, 4), order="F"), x.ravel("F")),
+        lambda m, x: (x.T, x.mT, x.transpose(1, -1, 0), x.swapaxes(0, -1)),
+        lambda m, x: m.moveaxis(x, (0, 1), (-1, 0)),
+        lambda m, x: (m.expand_dims(x, (0, -2)), x[:1, :1].squeeze()),
+        lambda m, x: m.broadcast_arrays(x[:, :1], x[0, :, :1]),
+        lambda m, x: (
+            m.atleast_1d(x.sum()),
+            m.atleast_2d(x[0, 0]),
+            m.atleast_3d(x[0, 0]),
+        ),
+        lambda m, x: (m.concatenate([x, x[..., :0], x], -1), m.concatenate(x, 1)),
+        lambda m, x: (m.stack([x, -x], -2), m.stack(x, 1), m.append(x, 1)),
+        lambda m, x: [
+            join([x[0, 0], x[1, 1]])
+            for join in (m.vstack, m.hstack, m.dstack, m.column_stack)
+        ],
+        lambda m, x: (
+            *m.split(x, [1, 3], -1),
+            *m.array_split(x, 3, 2),
+            *m.hsplit(x, 3),
+        ),
+        lambda m, x: (m.tile(x, 2), m.tile(x[0], (2, 1, 3))),
+        lambda m, x: (x.repeat(2, 1), x.repeat(np.array([0, 3, 0, 1]), -1)),
+        lambda m, x: (m.flip(x, (0, -1)), *(m.rot90(x, k, (2, 1)) for k in range(4))),
+        lambda m, x: (m.roll(x, 5), m.roll(x, (1, -7), (0, 2))),
+        lambda m, x: (
+            m.pad(x, 1),
+            m.pad(x[0], ((1, 0), (2, 1)), constant_values=(7, 8)),
+        ),
+        lambda m, x: (m.tril(x), m.triu(x, -1), m.diag(x[0, 0], -2), m.diag(x[0], 1)),
+        lambda m, x: (x.diagonal(-1, 2, 0), x.diagonal(9), x.trace(1, 1, 2)),
+        lambda m, x: m.meshgrid(x[0, 0], x[0, :, 0], x[:, 0, 0]),
+        lambda m, x: (
+            x.view("uint8"),
+            x.view("complex64"),
+            x.view("int16").view("float32"),
+        ),
+        lambda m, x: [
+            m.take(x, np.array([[-1, 5]]), 1, mode=mode) for mode in ("clip", "wrap")
+        ],
+        lambda m, x: m.take_along_axis(x, np.array([[[2], [-1], [0]]]), -1),
+        lambda m, x: [*x, *reversed(x[0])],
+    ],
+)
+def test_rearrangements(call):
+    check(call, BLOCK)
+
+
+def test_repeat_by_traced_counts():
+    repeat = jax.jit(
+        lambda counts: jnp.repeat(jnp.arange(3), counts, total_repeat_length=5)
+    )
+    assert repeat(jnp.array([0, 3, 2])).tolist() == [1, 1, 1, 2, 2]
+    assert repeat(jnp.array([1, 1, 0])).tolist() == [0, 1, 2, 2, 2]
+
+
+def random_index(rng):
+    """Returns an index into `BLOCK` that names no element twice."""
+    items = []
+    for size in BLOCK.shape:
+        if rng.random() < 0.2:
+            items.append(None)
+        start, stop = (
+            rng.choice([None, None, *range(-size, size + 1)]) for _ in range(2)
+        )
+        choices = [
+            int(rng.integers(-size, size)),
+            slice(start, stop, rng.choice([1, 2, -1, -2])),
+            slice(None, None, rng.choice([1, 2, -1])),
+            rng.permutation(size)[:2] - size * rng.integers(2),
+            rng.permutation(size)[:2, None],
+        ]
+        items.append(choices[rng.integers(len(choices))])
+    return tuple(items)
+
+
+INDICES = [
+    (),
+    -1,
+    np.s_[..., 1:3],
+    np.s_[None, 1, ..., None],
+    np.s_[:, [2, 0]],
+    np.s_[2:1],
+    BLOCK % 5 == 0,
+    np.s_[1, :, np.array([True, False, False, True])],
+    np.s_[:, True, 0],
+    False,
+    *(random_index(np.random.default_rng(seed)) for seed in range(30)),
+]
+
+
+@pytest.mark.parametrize("index", INDICES)
+def test_reading_and_writing_match_numpy(index):
+    check(lambda m, x: x[index], BLOCK)
+    values = 100 + sample(BLOCK[index].shape)
+    expected = BLOCK.copy()
+    expected[index] = values
+    assert_close(jnp.asarray(BLOCK).at[index].set(values), expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "ufunc"),
+    [
+        ("add", np.add),
+        ("subtract", np.subtract),
+        ("multiply", np.multiply),
+        ("divide", np.divide),
+        ("power", np.power),
+        ("min", np.minimum),
+        ("max", np.maximum),
+    ],
+)
+def test_every_update_of_a_repeated_index_is_applied(method, ufunc):
+    expected, index = np.array([1.0, 2.5, 4.0]), np.array([1, 1, -1])
+    found = getattr(jnp.asarray(expected).at[index], method)(jnp.array([2.0, 3.0, 0.5]))
+    ufunc.at(expected, index, [2.0, 3.0, 0.5])
+    assert_close(found, expected)
+
+
+def test_positions_out_of_range():
+    x, index = jnp.array([1.0, 2.0, 3.0]), jnp.array([-9, -1, 9])
+    assert_close([x[7], x[-7], x[2**40], jax.jit(lambda i: x[i])(7)], [3, 1, 3, 3])
+    assert_close(x[index], np.array([1, 3, 3]))
+    assert_close(jnp.take(x, index), np.array([np.nan, 3, np.nan]))
+    assert_close(x.at[index].get(mode="fill", fill_value=0), np.array([0, 3, 0]))
+    assert_close(x.at[index].add(10), np.array([1, 2, 13]))
+    assert_close(x.at[index].add(10, mode="clip"), np.array([11, 2, 23]))
+
+
+def test_narrow_indices_reach_the_end_of_a_long_axis():
+    x = jnp.arange(300)
+    assert_close(
+        [x[jnp.int8(-1)], x[jnp.int8([-1])], x[jnp.uint8([255])]],
+        [299, np.array([299]), np.array([255])],
+    )
+
+
+def test_indexing_under_grad_and_vmap():
+    x = jnp.arange(4.0)
+    assert_close(
+        jax.grad(lambda x: x[jnp.array([1, 1, 3])].sum() + x[::-3].sum())(x),
+        np.array([1, 2, 0, 2]),
+    )
+    assert_close(jax.grad(lambda x: x[x > 1].sum())(x), np.array([0, 0, 1, 1]))
+    assert_close(
+        jax.grad(lambda x: x.at[1:3].set(x[0]).sum())(x), np.array([3, 0, 0, 1])
+    )
+    rows = jax.vmap(lambda row, i: row[i, ::-1])(BLOCK, np.array([2, -3]))
+    assert_close(rows, BLOCK[[0, 1], [2, 0], ::-1])
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (lambda x: x.__setitem__(0, 1), TypeError, r"x\.at\[index\]\.set"),
+        (lambda x: x[[0, 1]], TypeError, "jnp.array"),
+        (lambda x: x[1.0], TypeError, "integer or boolean"),
+        (lambda x: x[0, 0, 0], IndexError, "Too many"),
+        (lambda x: x[..., ...], IndexError, "ellipsis"),
+        (lambda x: x[np.array([True])], IndexError, "does not match"),
+        (lambda x: x[:0][0], IndexError, "out of bounds"),
+        (lambda x: jax.jit(lambda i: x[i:])(1), IndexError, "dynamic_slice"),
+        (lambda x: jax.jit(lambda y: y[y > 0])(x), IndexError, "concrete"),
+        (lambda x: x.at[0].set(x), ValueError, "broadcasting"),
+        (lambda x: list(x[0, 0]), TypeError, "0-d"),
+        (lambda x: x.reshape(4, -1), TypeError, "cannot reshape"),
+        (lambda x: jnp.stack([x, x.T]), ValueError, "same shape"),
+        (lambda x: jnp.split(x, 2, 1), ValueError, "array_split"),
+        (lambda x: jnp.pad(x, 1, "edge"), NotImplementedError, "constant"),
+        (lambda x: jax.jit(jnp.zeros)(2), TypeError, "static"),
+        (lambda x: jnp.array([1, None]), ValueError, "nan"),
+        (lambda x: jnp.array("one"), TypeError, "numbers"),
+        (lambda x: jnp.array(2**40), OverflowError, "int"),
+    ],
+)
+def test_errors(call, error, message):
+    with pytest.raises(error, match=message):
+        call(jnp.ones((2, 3)))
+
+
+def test_a_list_that_contains_itself_is_refused():
+    loop = []
+    loop.append(loop)
+    with pytest.raises(ValueError, match="nested"):
+        jnp.array(loop)
+
+
+def test_a_lossy_update_warns_and_keeps_the_dtype():
+    with pytest.warns(FutureWarning, match="astype"):
+        assert jnp.arange(2).at[0].set(2.5).tolist() == [2, 1]
