@@ -2,12 +2,16 @@
 
 import operator
 
+import llvmlite.binding as llvm
 import ml_dtypes
 import numpy as np
 import pytest
 
 from jaxlib.compiler.scalar import elementwise, storage
 from jaxlib.compiler.scalar.code import Code
+from jaxlib.ir.builder import Builder
+from jaxlib.ir.ops.elementwise import DEFINITIONS
+from jaxlib.ir.types import TensorType
 from tests.jaxlib.compiler.scalar import harness
 from tests.jaxlib.compiler.scalar.harness import BOOL, Call, every_target
 
@@ -281,6 +285,28 @@ def test_constants_can_be_shuffled(dtype):
     result = np.empty(18, dtype)
     harness.invoke(engine.get_function_address("fill"), result.ctypes.data)
     harness.assert_identical(Call("shuffle", (), dtype), result, values[2:])
+
+
+def test_every_operation_of_the_ir_can_be_emitted():
+    special = {"select", "convert", "bitcast_convert", "complex"}
+    code = Code()
+    with code.function("define void @all()"):
+        for definition in DEFINITIONS:
+            if definition.name in special:
+                continue
+            attributes = dict.fromkeys(definition.attributes, "EQ")
+            for dtype in definition.dtypes:
+                builder = Builder()
+                values = [builder.parameter(TensorType((), dtype))] * definition.arity
+                result = builder.op(definition.name, *values, **attributes).type.dtype
+                operands = [storage.constant(1, dtype, 2)] * definition.arity
+                lanes = elementwise.emit(
+                    code, definition.name, operands, result, attributes
+                )
+                storage.store(code, "null", lanes)
+        code.line("ret void")
+    # The parser checks that each result has the LLVM type of the IR's dtype.
+    llvm.parse_assembly(code.module_text()).verify()
 
 
 def test_refusals_say_what_was_wrong():
