@@ -1,0 +1,175 @@
+"""Emits the loads and stores of a tile.
+
+Lanes at known distances are moved as a few contiguous windows and a shuffle. Masks are
+constants, and no access goes before the first or past the last element that it is for.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jaxlib.compiler.cpu import tiles
+from jaxlib.compiler.cpu.tiles import Offsets
+from jaxlib.compiler.scalar import storage
+from jaxlib.compiler.scalar.code import Code, Lanes, vector_type
+
+_SUFFIXES = {"float": "f32", "double": "f64"}
+
+
+def constant_vector(element: str, numbers: Sequence[int | None]) -> str:
+    """A typed vector literal. None stands for a lane that does not matter."""
+    items = (f"{element} {'poison' if n is None else format(n, 'd')}" for n in numbers)
+    return f"<{len(numbers)} x {element}> <{', '.join(items)}>"
+
+
+class Memory:
+    """Accesses to elements of one dtype. A complex element is two units of memory."""
+
+    def __init__(self, code: Code, dtype: np.dtype, vector_bytes: int) -> None:
+        self._code = code
+        self._dtype = dtype
+        self._span = vector_bytes // dtype.itemsize
+        self._unit = storage.memory_element(dtype)
+        self._units = 2 if dtype.kind == "c" else 1
+        self._alignment = storage.alignment(dtype)
+
+    def advance(self, pointer: str, elements: str | int) -> str:
+        """The pointer that lies `elements` further on."""
+        if elements in (0, "0"):
+            return pointer
+        element = storage.memory_type(self._dtype, 1)
+        return self._code.value(
+            f"getelementptr {element}, ptr {pointer}, i64 {elements}"
+        )
+
+    def load(self, pointer: str, offsets: Offsets) -> Lanes:
+        windows = tiles.windows(offsets, self._span)
+        if windows is None:
+            return self.gather(pointer, *self._as_indices(offsets))
+        size = max(2, tiles.round_up(max(map(len, windows))))
+        pieces = [self._load_window(pointer, window, size) for window in windows]
+        places = {
+            offset: n * size + offset - window.start
+            for n, window in enumerate(windows)
+            for offset in window
+        }
+        while len(pieces) > 1:
+            pairs = zip(pieces[::2], [*pieces[1::2], "zeroinitializer"])
+            pieces = [self._shuffle(a, b, size, range(2 * size)) for a, b in pairs]
+            size *= 2
+        # An idle lane takes whatever is nearest to hand, so long as it is not poison.
+        order = [n % size if at is None else places[at] for n, at in enumerate(offsets)]
+        vector = self._shuffle(pieces[0], "poison", size, order)
+        return storage.from_memory(self._code, vector, self._dtype, len(offsets))
+
+    def store(self, pointer: str, offsets: Offsets, lanes: Lanes) -> None:
+        windows = tiles.windows(offsets, self._span)
+        if windows is None:
+            self.scatter(pointer, *self._as_indices(offsets), lanes)
+            return
+        vector = storage.to_memory(self._code, lanes)
+        lane_at = {offset: n for n, offset in enumerate(offsets)}
+        for window in windows:
+            size = max(2, tiles.round_up(len(window)))
+            order = [lane_at.get(window.start + n) for n in range(size)]
+            order[len(window) :] = [None] * (size - len(window))
+            piece = self._shuffle(vector, "poison", lanes.width, order)
+            value = f"{self._type(size)} {piece}"
+            target = self.advance(pointer, window.start)
+            if None in order:
+                mask = [lane is not None for lane in order]
+                self._masked("store", "ptr", target, mask, value)
+            else:
+                self._code.line(f"store {value}, ptr {target}, align {self._alignment}")
+
+    def gather(self, pointer: str, indices: str, mask: Sequence[bool]) -> Lanes:
+        """Loads the elements at `indices`, a typed vector, where `mask` is set."""
+        pointers = self._pointers(pointer, indices, len(mask))
+        vector = self._masked("gather", self._pointer_type(len(mask)), pointers, mask)
+        return storage.from_memory(self._code, vector, self._dtype, len(mask))
+
+    def scatter(
+        self, pointer: str, indices: str, mask: Sequence[bool], lanes: Lanes
+    ) -> None:
+        pointers = self._pointers(pointer, indices, len(mask))
+        value = f"{self._type(len(mask))} {storage.to_memory(self._code, lanes)}"
+        self._masked("scatter", self._pointer_type(len(mask)), pointers, mask, value)
+
+    def _type(self, elements: int) -> str:
+        return storage.memory_type(self._dtype, elements)
+
+    def _pointer_type(self, elements: int) -> str:
+        return vector_type("ptr", elements * self._units)
+
+    def _as_indices(self, offsets: Offsets) -> tuple[str, list[bool]]:
+        numbers = [offset or 0 for offset in offsets]
+        element = "i32" if max(map(abs, numbers)) < 2**31 else "i64"
+        return constant_vector(element, numbers), [n is not None for n in offsets]
+
+    def _pointers(self, pointer: str, indices: str, width: int) -> str:
+        code = self._code
+        pointers = code.value(
+            f"getelementptr {self._type(1)}, ptr {pointer}, {indices}"
+        )
+        if self._units == 1:
+            return pointers
+        type_ = vector_type("ptr", width)
+        twice = constant_vector("i32", [n // 2 for n in range(2 * width)])
+        doubled = code.value(
+            f"shufflevector {type_} {pointers}, {type_} poison, {twice}"
+        )
+        parts = constant_vector("i32", [0, 1] * width)
+        return code.value(
+            f"getelementptr {self._unit}, {self._pointer_type(width)} {doubled}, {parts}"
+        )
+
+    def _load_window(self, pointer: str, window: range, size: int) -> str:
+        source = self.advance(pointer, window.start)
+        if len(window) < size:
+            mask = [n < len(window) for n in range(size)]
+            return self._masked("load", "ptr", source, mask)
+        return self._code.value(
+            f"load {self._type(size)}, ptr {source}, align {self._alignment}"
+        )
+
+    def _shuffle(
+        self, first: str, second: str, size: int, order: Sequence[int | None]
+    ) -> str:
+        """Picks elements from two vectors of `size` elements each."""
+        if len(order) == size and all(n in (None, i) for i, n in enumerate(order)):
+            return first
+        units = [
+            None if n is None else n * self._units + part
+            for n in order
+            for part in range(self._units)
+        ]
+        type_ = self._type(size)
+        mask = constant_vector("i32", units)
+        return self._code.value(
+            f"shufflevector {type_} {first}, {type_} {second}, {mask}"
+        )
+
+    def _masked(
+        self,
+        action: str,
+        pointer_type: str,
+        pointer: str,
+        mask: Sequence[bool],
+        value: str | None = None,
+    ) -> str:
+        """Calls `llvm.masked.<action>`: to store `value`, or else to load."""
+        width, type_ = len(mask) * self._units, self._type(len(mask))
+        unit = _SUFFIXES.get(self._unit, self._unit)
+        suffix = "p0" if pointer_type == "ptr" else f"v{width}p0"
+        name = f"@llvm.masked.{action}.v{width}{unit}.{suffix}"
+        bits = constant_vector("i1", [bit for bit in mask for _ in range(self._units)])
+        where = f"{pointer_type} {pointer}, i32 {self._alignment}, {bits}"
+        signature = f"{pointer_type}, i32, <{width} x i1>"
+        if value is None:
+            self._code.declare(name, f"declare {type_} {name}({signature}, {type_})")
+            return self._code.value(
+                f"call {type_} {name}({where}, {type_} zeroinitializer)"
+            )
+        self._code.declare(name, f"declare void {name}({type_}, {signature})")
+        self._code.line(f"call void {name}({value}, {where})")
+        return ""

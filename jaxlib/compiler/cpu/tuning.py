@@ -1,0 +1,190 @@
+"""Decides how a kernel uses the CPU: its tile, its threads, the blocks of its reductions.
+
+Every choice depends on the kernel and the vector width alone, never on the machine's load
+or its number of cores, so results are repeatable.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxlib.compiler import costs
+from jaxlib.compiler.cpu import tiles
+from jaxlib.compiler.cpu.tiles import Tile
+from jaxlib.compiler.loops import kernel as loops
+from jaxlib.compiler.loops.index import Axis, Index, Role
+from jaxlib.compiler.loops.kernel import Kernel
+from jaxlib.ir import types
+
+# Moving an element costs about as much as this many simple operations.
+_ACCESS_COST = 2
+
+# How many steps one accumulator takes before its sum is set aside. When they are rows
+# far apart, the limit is the number of streams that the prefetcher follows.
+_CHAIN = 256
+_STRIDED_CHAIN = 32
+
+
+class Threading(NamedTuple):
+    """The steps of `axis` are shared out, at least `grain` at a time."""
+
+    axis: Axis
+    steps: int
+    grain: int
+
+
+def _node_cost(node: loops.Node) -> int:
+    if isinstance(node, loops.Apply):
+        return costs.op_cost(node.name, node.dtype)
+    return _ACCESS_COST if isinstance(node, loops.Load) else 0
+
+
+def point_cost(kernel: Kernel) -> int:
+    """The cost of one point, without the final stores."""
+    nodes = [kernel.nodes[n] for n in kernel.needed_by(kernel.body_roots)]
+    nodes += [node for each in kernel.reductions for node in each.combiner.nodes]
+    return sum(map(_node_cost, nodes)) + _ACCESS_COST * len(kernel.stores)
+
+
+def work(kernel: Kernel) -> int:
+    return kernel.points * point_cost(kernel)
+
+
+def choose_tile(kernel: Kernel, vector_bytes: int) -> Tile:
+    """The tile with the least estimated cost for each point."""
+    axes = [axis for axis in kernel.axes if axis.role != Role.ORDERED]
+    if kernel.ragged:
+        axes.remove(kernel.ragged.block)
+    if not axes:
+        return Tile()
+    model = _Model(kernel, vector_bytes)
+    lanes = model.lanes * _unrolling(kernel)
+    straight = _fill(kernel, axes[-1:], lanes)
+    if axes[-1].extent >= lanes and model.is_contiguous(axes[-1]):
+        return straight
+    candidates = [straight, _fill(kernel, axes, lanes), *model.squares(axes)]
+    candidates += [_fill(kernel, [axis], model.lanes) for axis in axes[:-1]]
+    return min([*dict.fromkeys(candidates), Tile()], key=model.cost)
+
+
+def choose_threading(kernel: Kernel, tile: Tile, threshold: int) -> Threading | None:
+    """Picks the outermost axis that has enough steps to share out evenly."""
+    total = work(kernel)
+    if total < threshold or kernel.with_role(Role.ORDERED):
+        return None
+    steps = {a: -(-a.extent // tile.count(a)) for a in kernel.with_role(Role.PARALLEL)}
+    axis = max(steps, key=lambda a: min(steps[a], 16), default=None)
+    if axis is None or steps[axis] < 2:
+        return None
+    return Threading(axis, steps[axis], max(1, steps[axis] * threshold // (4 * total)))
+
+
+def reduction_block(kernel: Kernel, vector_bytes: int) -> int | None:
+    """How many reduced points a block should have, if the kernel is worth splitting."""
+    tile = choose_tile(kernel, vector_bytes)
+    reduced = kernel.with_role(Role.REDUCED)
+    lanes = math.prod(tile.count(axis) for axis in reduced)
+    inner = kernel.axes[-1]
+    strided = inner.role == Role.PARALLEL and inner.extent > 2 * tile.count(inner)
+    chain = _STRIDED_CHAIN if strided and kernel.points >= 1 << 18 else _CHAIN
+    length = math.prod(axis.extent for axis in reduced)
+    return chain * lanes if length > 4 * chain * lanes else None
+
+
+def _unrolling(kernel: Kernel) -> int:
+    """Vectors a step. More hide latency, but take longer to compile."""
+    cost = point_cost(kernel)
+    if kernel.reductions and cost <= 16 and kernel.points >= 1 << 12:
+        return 4
+    return 2 if kernel.points * cost >= 1 << 23 else 1
+
+
+def _fill(kernel: Kernel, axes: list[Axis], lanes: int) -> Tile:
+    """Takes whole axes from the innermost outwards, and then a part of one."""
+    chosen: dict[Axis, int] = {}
+    for axis in reversed(axes):
+        count = min(axis.extent, lanes)
+        if kernel.ragged and axis == kernel.ragged.axis:
+            count = min(kernel.ragged.usual, 1 << lanes.bit_length() - 1)
+        if count > 1:
+            chosen[axis] = count
+        lanes //= count
+        if count < axis.extent:
+            break
+    counts = tuple(reversed(chosen.values()))
+    return Tile(tuple(reversed(chosen)), counts, counts)
+
+
+class _Model:
+    """Estimates how many instructions a tile takes."""
+
+    def __init__(self, kernel: Kernel, vector_bytes: int) -> None:
+        self._kernel = kernel
+        self._vector_bytes = vector_bytes
+        self._dependencies = loops.node_dependencies(kernel)
+        self._body = kernel.needed_by(kernel.body_roots)
+        nodes = kernel.nodes
+        self._accesses = [
+            (node.index, node.dtype)
+            for node in (nodes[n] for n in self._body)
+            if isinstance(node, loops.Load)
+        ]
+        self._accesses += [(at, nodes[n].dtype) for _, at, n in kernel.stores]
+        used = [n for n in self._body if self._dependencies[n]] + kernel.body_roots
+        widest = max(types.real_dtype(nodes[n].dtype).itemsize for n in used)
+        self.lanes = vector_bytes // widest
+
+    def is_contiguous(self, axis: Axis) -> bool:
+        return all(
+            abs(index.stride(axis)) <= 1 and axis not in self._irregular(index)
+            for index, _ in self._accesses
+        )
+
+    def squares(self, axes: list[Axis]) -> Iterator[Tile]:
+        """Tiles over two axes, each of which is the contiguous one of some access."""
+        side = 8 if self.lanes >= 16 else 4
+        pair = tuple(
+            axis
+            for axis in axes
+            if any(abs(index.stride(axis)) == 1 for index, _ in self._accesses)
+        )[-2:]
+        if len(pair) == 2 and not self._kernel.ragged:
+            counts = tuple(min(side, axis.extent) for axis in pair)
+            yield Tile(pair, counts, counts)
+
+    def cost(self, tile: Tile) -> float:
+        kernel = self._kernel
+        registers = -(-tile.width // self.lanes)
+        step = 2.0 + sum(self._access_cost(tile, *access) for access in self._accesses)
+        for n in self._body:
+            if isinstance(kernel.nodes[n], loops.Apply):
+                varies = not self._dependencies[n].isdisjoint(tile.axes)
+                step += _node_cost(kernel.nodes[n]) * (registers if varies else 1)
+        step += 2 * registers * len(kernel.reductions)
+        steps = {axis: -(-axis.extent // tile.count(axis)) for axis in kernel.axes}
+        total = step * math.prod(steps.values())
+        if kernel.reductions:
+            folded = math.prod(tile.count(a) for a in kernel.with_role(Role.REDUCED))
+            finish = 4 + 3 * (folded - 1).bit_length() * len(kernel.reductions)
+            total += finish * math.prod(
+                steps[a] for a in kernel.with_role(Role.PARALLEL)
+            )
+        return total
+
+    def _irregular(self, index: Index) -> frozenset[Axis]:
+        """The axes that `index` varies with through digits and lookups."""
+        terms = tuple(term for term in index.terms if not isinstance(term[0], Axis))
+        return loops.axes_of(Index(terms), self._dependencies)
+
+    def _access_cost(self, tile: Tile, index: Index, dtype: np.dtype) -> float:
+        gather = 1.5 * tile.width
+        if not self._irregular(index).isdisjoint(tile.axes):
+            return gather + 4
+        span = self._vector_bytes // dtype.itemsize
+        windows = tiles.windows(tile.offsets(index), span)
+        if windows is None:
+            return gather
+        moves = sum(-(-len(window) // span) for window in windows)
+        return moves if len(windows) == 1 else 2 * moves

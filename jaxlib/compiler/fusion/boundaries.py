@@ -1,0 +1,118 @@
+"""Chooses the values that are computed once. All others are inlined into each user."""
+
+import collections
+
+from jaxlib.compiler.fusion import graph as graphs
+from jaxlib.ir.graph import Op, Value
+
+# The most that is worth computing again for another user, and for another element.
+_SHARED_COST = 6
+_REPEATED_COST = 4
+
+# These bound the inliner's recursion, and the growth of index expressions.
+_MAX_DEPTH = 48
+_MAX_RESHAPES = 3
+
+
+def choose_boundaries(graph: graphs.Graph, max_cost: int) -> set[Value]:
+    """Returns the values that no user recomputes. None is the result of a reshape."""
+    region = graph.region
+    limits = _cost_limits(graph, max_cost // 2)
+    boundaries = set(region.parameters)
+    boundaries.update(map(graph.base, region.results))
+    for op in region.ops:
+        if not graphs.can_inline(op):
+            boundaries.update(op.results)
+            boundaries.update(map(graph.base, _operands_in_memory(graph, op)))
+    boundaries.difference_update(
+        op.result
+        for op in region.ops
+        if op.name == "constant" and graphs.can_inline(op)
+    )
+
+    # The cost, depth and number of reshapes of the tree that a user would inline.
+    trees: dict[Value, tuple[int, int, int]] = {}
+    for op in region.ops:
+        if not graphs.can_inline(op):
+            continue
+        cost, depth, reshapes = graphs.own_cost(op), 1, 0
+        for operand in dict.fromkeys(op.operands):
+            below = trees.get(operand, (1, 0, 0))
+            cost += below[0]
+            depth, reshapes = max(depth, below[1] + 1), max(reshapes, below[2])
+        reshapes += op.name == "reshape" and _regroups(op)
+        too_deep = depth > _MAX_DEPTH or reshapes > _MAX_RESHAPES
+        for value in op.results:
+            too_costly = cost > limits.get(value, max_cost)
+            # Storing a broadcast would only multiply the memory that its operand takes.
+            if op.name not in ("reshape", "broadcast_in_dim"):
+                if too_deep or (too_costly and op.operands):
+                    boundaries.add(value)
+            elif depth > 2 * _MAX_DEPTH and op.name == "broadcast_in_dim":
+                boundaries.add(value)
+            if value not in boundaries:
+                trees[value] = (cost, depth, reshapes)
+    return boundaries
+
+
+def _regroups(reshape: Op) -> bool:
+    old, new = reshape.operands[0].type.shape, reshape.result.type.shape
+    return [n for n in old if n != 1] != [n for n in new if n != 1]
+
+
+def _operands_in_memory(graph: graphs.Graph, op: Op) -> list[Value]:
+    if op.name == "dot_general":
+        return list(op.operands)
+    if op.name not in ("dynamic_update_slice", "scatter"):
+        return []
+    # A small update is often computed from the array that it goes into. Having it
+    # beforehand lets that array be overwritten in place rather than copied.
+    size = op.result.type.size
+    return [
+        x
+        for x in op.operands[1:]
+        if x.type.size * 4 <= size and _may_read(graph, x, graph.base(op.operands[0]))
+    ]
+
+
+def _may_read(graph: graphs.Graph, value: Value, target: Value) -> bool:
+    """Whether `value` may depend on `target`. A long search gives up and says yes."""
+    pending = [value]
+    for _ in range(32):
+        if not pending:
+            return False
+        value = pending.pop()
+        if value is target:
+            return True
+        op = graph.producers.get(value)
+        if op is not None and graphs.can_inline(op):
+            pending.extend(op.operands)
+    return True
+
+
+def _cost_limits(graph: graphs.Graph, ceiling: int) -> dict[Value, int]:
+    """The greatest cost at which each value is still inlined."""
+    users = collections.Counter(graph.region.results)
+    for op in graph.region.ops:
+        users.update(set(op.operands))
+    limits = {
+        value: min(ceiling, _SHARED_COST) if count > 1 else ceiling
+        for value, count in users.items()
+    }
+    for op in reversed(graph.region.ops):
+        result = op.results[0]
+        for n, operand in enumerate(op.operands):
+            if _repeats(op, n):
+                limits[operand] = min(limits[operand], _REPEATED_COST)
+            if op.name in graphs.VIEWS and op.name != "gather":
+                limits[operand] = min(limits[operand], limits[result])
+    return limits
+
+
+def _repeats(op: Op, n: int) -> bool:
+    """Whether `op` may ask for an element of its operand `n` many times."""
+    operand, result = op.operands[n].type, op.results[0].type
+    if op.name == "scatter":
+        return n == 1
+    expands = op.name in graphs.VIEWS or graphs.is_pointwise(op)
+    return expands and operand.size < result.size

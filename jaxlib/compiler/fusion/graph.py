@@ -1,0 +1,53 @@
+"""A legalised region, with the questions that fusion asks of it."""
+
+from jaxlib.compiler import costs
+from jaxlib.ir.graph import Op, Region, Value
+from jaxlib.ir.ops import table
+
+VIEWS = frozenset(
+    "broadcast_in_dim reshape transpose reverse slice dynamic_slice gather".split()
+)
+
+_GATHER_COST = 8
+
+
+def is_pointwise(op: Op) -> bool:
+    """Whether a result's element needs only the operands' elements of the same number.
+
+    An operand with a single element stands for all of them.
+    """
+    if op.name == "reduce":
+        return op.operands[0].type.size == op.results[0].type.size
+    return op.name == "reshape" or table.OPS[op.name].elementwise
+
+
+def can_inline(op: Op) -> bool:
+    """Whether a consumer can compute any one element of the results on demand."""
+    if op.name == "constant":
+        return not op.result.type.shape
+    return op.name in VIEWS or op.name == "iota" or is_pointwise(op)
+
+
+def own_cost(op: Op) -> int:
+    """The cost of one element, without that of the operands."""
+    if op.name == "gather":
+        return _GATHER_COST
+    if op.name in VIEWS or op.name == "constant":
+        return 0
+    return costs.op_cost(op.name, op.results[0].type.dtype)
+
+
+class Graph:
+    """Attributes:
+    producers: the op that defines each value but the parameters.
+    """
+
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.producers = {value: op for op in region.ops for value in op.results}
+
+    def base(self, value: Value) -> Value:
+        """The value whose memory `value` shares: a reshape moves nothing."""
+        while (op := self.producers.get(value)) and op.name == "reshape":
+            value = op.operands[0]
+        return value

@@ -1,0 +1,194 @@
+"""Fuses a legalised region, and lowers each group to a step of a schedule."""
+
+from collections.abc import Callable, Sequence
+
+from jaxlib.compiler import gemm
+from jaxlib.compiler.errors import CompileError
+from jaxlib.compiler.fusion import inlining
+from jaxlib.compiler.fusion.boundaries import choose_boundaries
+from jaxlib.compiler.fusion.graph import Graph
+from jaxlib.compiler.fusion.grouping import Group, group_tasks
+from jaxlib.compiler.fusion.tasks import Kind, Task, make_tasks
+from jaxlib.compiler.loops import index as indices
+from jaxlib.compiler.loops import kernel as loops
+from jaxlib.compiler.loops import transforms
+from jaxlib.compiler.loops.index import ZERO, Axis, Index, Role
+from jaxlib.compiler.schedule import Buffer, Launch, MatrixProduct, Schedule, Step
+from jaxlib.ir import types
+from jaxlib.ir.graph import Op, Region, Value
+
+
+def fuse(region: Region, max_cost: int) -> Schedule:
+    """Returns steps that compute `region`, with kernels that cost about `max_cost` at most."""
+    graph = Graph(region)
+    boundaries = choose_boundaries(graph, max_cost)
+    tasks, results = make_tasks(graph, boundaries)
+    groups = group_tasks(graph, boundaries, tasks, max_cost)
+    escaping = {*results, *(value for group in groups for value in group.reads)}
+    buffers: dict[Value, Buffer] = {}
+
+    def buffer(value: Value) -> Buffer:
+        value = graph.base(value)
+        if value not in buffers:
+            buffers[value] = Buffer(value.type.size, value.type.dtype)
+        return buffers[value]
+
+    steps: list[Step] = []
+    for group in groups:
+        task = group.tasks[0]
+        if task.kind == Kind.LIBRARY:
+            steps.append(_library_step(_op(task), buffer))
+        else:
+            kernel, values = _KernelBuilder(graph, boundaries, escaping, group).build()
+            kernel, slots = transforms.prune(transforms.simplify_axes(kernel))
+            steps.append(Launch(kernel, tuple(buffer(values[slot]) for slot in slots)))
+    constants = {
+        buffers[op.result]: op.attributes["value"]
+        for op in region.ops
+        if op.name == "constant" and op.result in buffers
+    }
+    arguments = [buffer(value) for value in region.parameters]
+    return Schedule(arguments, [buffer(value) for value in results], constants, steps)
+
+
+def _op(task: Task) -> Op:
+    assert task.op is not None
+    return task.op
+
+
+def _library_step(op: Op, buffer: Callable[[Value], Buffer]) -> Step:
+    plan = gemm.plan(op)
+    if plan is None:
+        operands = " and ".join(str(value.type) for value in op.operands)
+        raise CompileError(f"The dot_general of {operands} is not one BLAS call.")
+    return MatrixProduct(plan, [buffer(x) for x in op.operands], [buffer(op.result)])
+
+
+def _axes(group: Group) -> list[Axis]:
+    """One axis for each dimension of the task that constrains the loops most."""
+    lead = max(
+        group.tasks, key=lambda task: (task.kind == Kind.REDUCE, len(task.shape))
+    )
+    roles = [Role.PARALLEL] * len(lead.shape)
+    for d in range(len(roles)):
+        if lead.kind == Kind.REDUCE and d in _op(lead).attributes["dimensions"]:
+            roles[d] = Role.REDUCED
+        if lead.kind == Kind.SCATTER:
+            if d not in _op(lead).attributes["update_window_dims"]:
+                roles[d] = Role.ORDERED
+    return [Axis(d, size, roles[d]) for d, size in enumerate(lead.shape) if size != 1]
+
+
+def _combiner(region: Region) -> loops.Combiner:
+    nodes = inlining.Nodes()
+    arguments = [
+        nodes.add(loops.Argument(value.type.dtype, n))
+        for n, value in enumerate(region.parameters)
+    ]
+    results = nodes.call(region, arguments)
+    return loops.Combiner(tuple(nodes.items), tuple(results))
+
+
+class _KernelBuilder:
+    def __init__(
+        self, graph: Graph, boundaries: set[Value], escaping: set[Value], group: Group
+    ) -> None:
+        self._escaping = escaping
+        self._group = group
+        self._slots: dict[Value, int] = {}
+        self._inliner = inlining.Inliner(graph, boundaries, self._slot)
+        self._nodes = self._inliner.nodes
+        self._reductions: list[loops.Reduction] = []
+
+    def build(self) -> tuple[loops.Kernel, list[Value]]:
+        """Returns the kernel, and the value in each of its slots."""
+        axes = _axes(self._group)
+        point = indices.position(axes)
+        kept = indices.position([axis for axis in axes if axis.role != Role.REDUCED])
+        stores, final_stores = [], []
+        for task in self._group.tasks:
+            if task.kind == Kind.REDUCE:
+                final_stores += self._reduce(_op(task), point, kept)
+            else:
+                stores += self._write(task, point)
+        for task in self._group.epilogue:
+            final_stores += self._write(task, kept)
+        kernel = loops.Kernel(
+            tuple(axes),
+            tuple(self._nodes.items),
+            tuple(stores),
+            tuple(self._reductions),
+            tuple(final_stores),
+        )
+        return kernel, list(self._slots)
+
+    def _slot(self, value: Value) -> int:
+        return self._slots.setdefault(value, len(self._slots))
+
+    def _define(self, value: Value, node: int, at: Index) -> list[loops.Store]:
+        self._inliner.local[value] = node
+        if value not in self._escaping:
+            return []
+        return [loops.Store(self._slot(value), at, node)]
+
+    def _reduce(self, op: Op, point: Index, kept: Index) -> list[loops.Store]:
+        count, element = len(op.results), self._inliner.element
+        inputs = tuple(element(value, point) for value in op.operands[:count])
+        inits = [element(value, ZERO) for value in op.operands[count:]]
+        outcome = [
+            self._nodes.add(loops.Reduced(value.type.dtype, len(self._reductions), n))
+            for n, value in enumerate(op.results)
+        ]
+        self._reductions.append(loops.Reduction(inputs, _combiner(op.regions[0])))
+        totals = self._nodes.call(op.regions[0], [*inits, *outcome])
+        pairs = zip(op.results, totals)
+        return [store for value, n in pairs for store in self._define(value, n, kept)]
+
+    def _write(self, task: Task, at: Index) -> list[loops.Store]:
+        (output,) = task.outputs
+        if task.kind == Kind.COMPUTE:
+            return self._define(output, self._inliner.compute(output, at), at)
+        if task.kind == Kind.SCATTER:
+            return [self._scatter(_op(task), at)]
+        node = self._inliner.element(task.sources[0], at)
+        if task.kind == Kind.UPDATE or task.starts:
+            shape = output.type.shape
+            within = indices.delinearise(at, task.shape)
+            if task.starts:
+                coordinates = inlining.spaced(within, task.starts, task.steps)
+            else:
+                coordinates = self._inliner.window_coordinates(
+                    within, task.sources[1:], shape, task.shape
+                )
+            at = indices.linearise(coordinates, shape)
+        return [loops.Store(self._slot(output), at, node)]
+
+    def _scatter(self, op: Op, at: Index) -> loops.Store:
+        """A window that does not fit is clamped, and rewrites what it finds there."""
+        _, vectors, updates = op.operands
+        attributes, result, nodes = op.attributes, op.result.type, self._nodes
+        window_dims = attributes["update_window_dims"]
+        inserted = attributes["inserted_window_dims"]
+        batch, coordinates = inlining.split_window(
+            indices.delinearise(at, updates.type.shape), window_dims, inserted
+        )
+        window = [updates.type.shape[d] for d in window_dims]
+        for d in inserted:
+            window.insert(d, 1)
+        indexed: Sequence[int] = attributes["scatter_dims_to_operand_dims"]
+        starts = self._inliner.index_vector(
+            vectors, attributes["index_vector_dim"], batch, len(indexed)
+        )
+        highs = [result.shape[d] - window[d] for d in indexed]
+        for d, start, high in zip(indexed, starts, highs):
+            coordinates[d] = inlining.add(coordinates[d], nodes.start(start, high))
+        slot = self._slot(op.result)
+        target = indices.linearise(coordinates, result.shape)
+        old = nodes.add(loops.Load(result.dtype, slot, target))
+        (new,) = nodes.call(op.regions[0], [old, self._inliner.element(updates, at)])
+        equal = (("comparison_direction", "EQ"),)
+        for start, high in zip(starts, highs):
+            pair = (start, nodes.clamp(start, high))
+            fits = nodes.add(loops.Apply(types.BOOL, "compare", pair, equal))
+            new = nodes.add(loops.Apply(result.dtype, "select", (fits, new, old)))
+        return loops.Store(slot, target, new)

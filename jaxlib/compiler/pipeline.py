@@ -1,0 +1,98 @@
+"""Compiles a module to one native function.
+
+    program = compile_module(module, CompilerOptions(), native.runtime_symbols())
+
+`make_schedule` is the part that every target shares. docs/compiler.md describes the stages.
+"""
+
+import dataclasses
+import functools
+from collections.abc import Mapping
+
+import numpy as np
+
+from jaxlib.compiler import buffers, checks
+from jaxlib.compiler.cpu import entry, machine, tuning
+from jaxlib.compiler.errors import CompileError
+from jaxlib.compiler.fusion import lowering
+from jaxlib.compiler.loops import splitting
+from jaxlib.compiler.options import CompilerOptions
+from jaxlib.compiler.rewrites import stages
+from jaxlib.compiler.schedule import Schedule
+from jaxlib.ir import verifier
+from jaxlib.ir.graph import Module
+
+# Below this much work in a run, optimised code would never repay its compile time.
+_TINY_WORK = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class CompiledProgram:
+    """Machine code, and what a run of it needs.
+
+    Attributes:
+      entry: the address of
+        `int32 (RunContext*, void** arguments, void** results, void** constants, void* scratch)`.
+      constants: the arrays whose addresses go into `constants`.
+      scratch_bytes: the size of `scratch`.
+      needs_blas: whether the code calls `jaxrt_gemm`.
+      keepalive: owns the machine code, which is freed with it.
+    """
+
+    entry: int
+    constants: list[np.ndarray]
+    scratch_bytes: int
+    needs_blas: bool
+    keepalive: object
+
+
+def make_schedule(module: Module, options: CompilerOptions) -> Schedule:
+    """Verifies, simplifies, legalises and fuses a module."""
+    verifier.verify(module)
+    for stage in (stages.simplify, stages.legalise):
+        module = stage(module)
+        if options.verify_stages:
+            verifier.verify(module)
+    schedule = lowering.fuse(module.body, options.max_fusion_size)
+    if options.verify_stages:
+        checks.verify_schedule(schedule)
+    return schedule
+
+
+def emit_for_cpu(
+    schedule: Schedule, options: CompilerOptions
+) -> tuple[buffers.BufferPlan, entry.Source]:
+    """Plans the buffers of a schedule, and writes its LLVM IR."""
+    target = machine.find_target(options.instruction_set)
+    block = functools.partial(tuning.reduction_block, vector_bytes=target.vector_bytes)
+    schedule = splitting.split_reductions(schedule, block)
+    plan = buffers.plan_buffers(schedule)
+    if options.verify_stages:
+        checks.verify_schedule(schedule)
+        checks.verify_plan(plan)
+    return plan, entry.emit_program(plan, target, options.parallel_threshold)
+
+
+def compile_module(
+    module: Module, options: CompilerOptions, symbols: Mapping[str, int]
+) -> CompiledProgram:
+    """Compiles for this CPU. `symbols` has the addresses of the runtime's functions.
+
+    Raises:
+      IrError: the module is not valid.
+      CompileError: it is valid, but cannot be compiled.
+    """
+    schedule = make_schedule(module, options)
+    plan, source = emit_for_cpu(schedule, options)
+    if missing := sorted(source.services - symbols.keys()):
+        raise CompileError(f"The runtime does not provide {', '.join(missing)}.")
+    target = machine.find_target(options.instruction_set)
+    object_file = machine.assemble(source.text, target, source.work >= _TINY_WORK)
+    code = machine.link(object_file, {name: symbols[name] for name in source.services})
+    return CompiledProgram(
+        entry=code.entry,
+        constants=list(schedule.constants.values()),
+        scratch_bytes=plan.scratch_bytes,
+        needs_blas="jaxrt_gemm" in source.services,
+        keepalive=code,
+    )
