@@ -4,6 +4,7 @@ import numpy as np
 
 from jax._src.lax import families
 from jax._src.lax.families import COMPLEX, FLOAT, INEXACT, elementwise
+from jax._src.tracing.avals import get_aval
 from jax._src.typing import Array, ArrayLike
 
 
@@ -44,4 +45,4 @@ conj_p = elementwise("conj", INEXACT, _complex_dtype)
 
 def conj(x: ArrayLike) -> Array:
     """The complex conjugate, which is complex for real `x` too."""
-    return conj_p.bind(x, input_dtype=families.aval_of(x).dtype)
+    return conj_p.bind(x, input_dtype=get_aval(x).dtype)

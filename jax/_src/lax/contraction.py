@@ -16,10 +16,9 @@ from jax._src.lax.families import (
     SIGNED,
     UNSIGNED,
     Axes,
-    aval_of,
     primitive,
 )
-from jax._src.tracing.avals import ShapedArray
+from jax._src.tracing.avals import ShapedArray, get_aval
 from jax._src.typing import Array, ArrayLike, DTypeLike
 
 DotDimensionNumbers = tuple[
@@ -170,7 +169,7 @@ def dot(
     preferred_element_type: DTypeLike | None = None,
 ) -> Array:
     """The product of two vectors or matrices."""
-    left, right = aval_of(lhs).shape, aval_of(rhs).shape
+    left, right = get_aval(lhs).shape, get_aval(rhs).shape
     if len(left) not in (1, 2) or len(right) not in (1, 2) or left[-1] != right[0]:
         raise TypeError(f"Incompatible shapes for dot: got {left} and {right}.")
     axes = (((len(left) - 1,), (0,)), ((), ()))
@@ -181,7 +180,7 @@ def batch_matmul(
     lhs: ArrayLike, rhs: ArrayLike, precision: PrecisionLike = None
 ) -> Array:
     """Matrix products over the last two axes; the others must be equal."""
-    rank, other = aval_of(lhs).ndim, aval_of(rhs).ndim
+    rank, other = get_aval(lhs).ndim, get_aval(rhs).ndim
     if rank < 2 or rank != other:
         raise ValueError(
             f"batch_matmul needs equal ranks of at least 2, got {rank} and {other}."

@@ -17,7 +17,7 @@ from jax._src.lax.families import (
     PLAIN,
     primitive,
 )
-from jax._src.tracing.avals import ShapedArray
+from jax._src.tracing.avals import ShapedArray, get_aval
 from jax._src.typing import Array, ArrayLike, DTypeLike
 
 
@@ -60,13 +60,13 @@ def convert(x: Any, dtype: DTypeLike | None = None, weak_type: bool = False) -> 
     if hasattr(x, "__jax_array__"):
         x = x.__jax_array__()
     new_dtype = (
-        families.aval_of(x).dtype
+        get_aval(x).dtype
         if dtype is None
         else dtypes.canonicalize_dtype(dtype, allow_extended_dtype=True)
     )
     if (scalar := host_scalar(x, new_dtype)) is not None:
         x = scalar
-    aval = families.aval_of(x)
+    aval = get_aval(x)
     if aval.dtype == new_dtype:
         if isinstance(x, Array) and aval.weak_type == weak_type:
             return x
@@ -80,9 +80,7 @@ def convert(x: Any, dtype: DTypeLike | None = None, weak_type: bool = False) -> 
             np.exceptions.ComplexWarning,
             stacklevel=3,
         )
-    return convert_element_type_p.bind(
-        x, new_dtype=new_dtype, weak_type=bool(weak_type)
-    )
+    return convert_element_type_p.bind(x, new_dtype=new_dtype, weak_type=weak_type)
 
 
 def convert_element_type(operand: ArrayLike, new_dtype: DTypeLike) -> Array:
@@ -142,7 +140,7 @@ def stop_gradient(x: Any) -> Any:
     """The pytree `x`, which differentiation then treats as a constant."""
 
     def stop(leaf: Any) -> Any:
-        differentiable = families.is_kind(families.aval_of(leaf).dtype, INEXACT)
+        differentiable = families.is_kind(get_aval(leaf).dtype, INEXACT)
         return stop_gradient_p.bind(leaf) if differentiable else leaf
 
     return tree_util.tree_map(stop, x)

@@ -8,8 +8,8 @@ import numpy as np
 
 from jax._src import dtypes
 from jax._src.lax import conversion, families, keys, shapes
-from jax._src.lax.families import NUMBER, Axes, aval_of, primitive
-from jax._src.tracing.avals import ShapedArray
+from jax._src.lax.families import NUMBER, Axes, primitive
+from jax._src.tracing.avals import ShapedArray, canonicalize_shape, get_aval
 from jax._src.typing import Array, ArrayLike, DTypeLike
 
 
@@ -22,18 +22,18 @@ def scalar_of(aval: ShapedArray, value: complex) -> Any:
     if not aval.weak_type:
         return scalar
     python_scalar = scalar.item()
-    if aval_of(python_scalar) is families.reshaped(aval, ()):
+    if get_aval(python_scalar) is families.reshaped(aval, ()):
         return python_scalar
     return conversion.convert(scalar, aval.dtype, True)
 
 
 def scalar_like(x: Any, value: complex) -> Any:
     """A scalar with the dtype and weak type of `x`."""
-    return scalar_of(aval_of(x), value)
+    return scalar_of(get_aval(x), value)
 
 
 def _filled(shape: Sequence[int], value: Any, dtype: Any, weak_type: bool) -> Array:
-    shape = families.as_shape(shape)
+    shape = canonicalize_shape(shape)
     if np.shape(value):
         raise TypeError(
             f"full needs a scalar fill_value, got one of shape {np.shape(value)}."
@@ -48,7 +48,7 @@ def _filled(shape: Sequence[int], value: Any, dtype: Any, weak_type: bool) -> Ar
         wanted = ShapedArray((), dtype, weak_type)
         scalar = (
             value
-            if aval_of(value) is wanted
+            if get_aval(value) is wanted
             else conversion.convert(value, dtype, weak_type)
         )
     return shapes.broadcast(scalar, shape)
@@ -71,7 +71,7 @@ def full(
     """An array of `shape` whose every element is the scalar `fill_value`."""
     _refuse_sharding(sharding)
     if dtype is None:
-        aval = aval_of(fill_value)
+        aval = get_aval(fill_value)
         return _filled(shape, fill_value, aval.dtype, aval.weak_type)
     return _filled(
         shape,
@@ -106,7 +106,7 @@ def zeros_like_aval(aval: ShapedArray) -> Any:
 
 def zeros_like_array(x: ArrayLike) -> Array:
     """Zeros with the shape and type of `x`."""
-    return zeros_like_aval(aval_of(x))
+    return zeros_like_aval(get_aval(x))
 
 
 @primitive("iota")
@@ -122,7 +122,7 @@ def broadcasted_iota(dtype: DTypeLike, shape: Sequence[int], dimension: int) -> 
     """An array of `shape` in which each element is its own index along `dimension`."""
     return iota_p.bind(
         dtype=dtypes.canonicalize_dtype(dtype),
-        shape=families.as_shape(shape),
+        shape=canonicalize_shape(shape),
         dimension=operator.index(dimension),
     )
 

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from jax._src import dtypes
-from jax._src.tracing.avals import ShapedArray, get_aval
+from jax._src.tracing.avals import ShapedArray
 from jax._src.tracing.primitive import Primitive
 
 Axes = tuple[int, ...]
@@ -52,37 +52,9 @@ def is_kind(dtype: Any, kinds: Kinds) -> bool:
     return _KIND_NAMES.get(dtype.kind) in kinds
 
 
-def aval_of(x: Any) -> ShapedArray:
-    """The shape, dtype and weak type of an array, tracer or scalar."""
-    aval = get_aval(x)
-    if not isinstance(aval, ShapedArray):
-        raise TypeError(f"lax operations take arrays or scalars, got {aval}.")
-    return aval
-
-
 def as_ints(values: Iterable[Any]) -> Axes:
     """`values` as a tuple of Python ints, which a primitive's parameters must be."""
     return tuple([operator.index(value) for value in values])
-
-
-def as_shape(sizes: Iterable[Any]) -> Axes:
-    """Like `as_ints`, with an error that explains why a shape cannot be traced."""
-    try:
-        return as_ints(sizes)
-    except TypeError as error:
-        raise TypeError(
-            "Shapes must be 1D sequences of concrete values of integer type, "
-            f"got {sizes}. Under `jit`, mark the arguments that decide a shape "
-            "with `static_argnums`."
-        ) from error
-
-
-def canonical_axis(axis: int, rank: int) -> int:
-    """`axis` counted from the front."""
-    axis = operator.index(axis)
-    if not -rank <= axis < rank:
-        raise ValueError(f"axis {axis} is out of bounds for array of dimension {rank}")
-    return axis % rank
 
 
 def other_axes(rank: int, *taken: Sequence[int]) -> Axes:

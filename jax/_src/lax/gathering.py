@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jax._src import util
 from jax._src.lax import arithmetic, comparison, creation, families, shapes, slicing
 from jax._src.lax.families import (
     BOOLEAN,
@@ -21,10 +22,9 @@ from jax._src.lax.families import (
     INTEGER,
     SIGNED,
     Axes,
-    aval_of,
     primitive,
 )
-from jax._src.tracing.avals import ShapedArray
+from jax._src.tracing.avals import ShapedArray, canonicalize_shape, get_aval
 from jax._src.typing import Array, ArrayLike
 
 
@@ -153,7 +153,7 @@ def gather(
     if mode is not GatherScatterMode.FILL_OR_DROP:
         fill_value = None
     elif fill_value is None:
-        fill_value = _default_fill(aval_of(operand).dtype)
+        fill_value = _default_fill(get_aval(operand).dtype)
     elif np.ndim(fill_value):
         raise ValueError(
             f"fill_value must be a scalar, got shape {np.shape(fill_value)}."
@@ -166,9 +166,9 @@ def gather(
         dimension_numbers=GatherDimensionNumbers(
             *map(families.as_ints, dimension_numbers)
         ),
-        slice_sizes=families.as_shape(slice_sizes),
-        unique_indices=bool(unique_indices),
-        indices_are_sorted=bool(indices_are_sorted),
+        slice_sizes=canonicalize_shape(slice_sizes),
+        unique_indices=unique_indices,
+        indices_are_sorted=indices_are_sorted,
         mode=mode,
         fill_value=fill_value,
     )
@@ -176,8 +176,8 @@ def gather(
 
 def index_take(src: ArrayLike, idxs: Sequence[ArrayLike], axes: Sequence[int]) -> Array:
     """For each `k`, the part of `src` at `idxs[i][k]` along `axes[i]`; indices wrap around."""
-    shape = aval_of(src).shape
-    axes = [families.canonical_axis(axis, len(shape)) for axis in axes]
+    shape = get_aval(src).shape
+    axes = [util.canonicalize_axis(axis, len(shape)) for axis in axes]
     columns = []
     for index, axis in zip(idxs, axes, strict=True):
         index = slicing.widen_indices(index)

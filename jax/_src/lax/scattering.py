@@ -105,8 +105,8 @@ def _scatter_function(primitive: Primitive, doc: str) -> Scatter:
         numbers = ScatterDimensionNumbers(*map(families.as_ints, dimension_numbers))
         params = {
             "mode": GatherScatterMode.from_any(mode),
-            "unique_indices": bool(unique_indices),
-            "indices_are_sorted": bool(indices_are_sorted),
+            "unique_indices": unique_indices,
+            "indices_are_sorted": indices_are_sorted,
         }
         return primitive.bind(
             operand, scatter_indices, updates, dimension_numbers=numbers, **params

@@ -4,9 +4,10 @@ import math
 import operator
 from collections.abc import Sequence
 
+from jax._src import util
 from jax._src.lax import families
-from jax._src.lax.families import Axes, aval_of, primitive
-from jax._src.tracing.avals import ShapedArray
+from jax._src.lax.families import Axes, primitive
+from jax._src.tracing.avals import ShapedArray, canonicalize_shape, get_aval
 from jax._src.typing import Array, ArrayLike
 
 PaddingConfig = tuple[tuple[int, int, int], ...]
@@ -14,7 +15,7 @@ PaddingConfig = tuple[tuple[int, int, int], ...]
 
 def broadcast_shapes(*shapes: Sequence[int]) -> Axes:
     """The shape that NumPy's broadcasting gives to arrays of `shapes`."""
-    checked = [families.as_shape(shape) for shape in shapes]
+    checked = [canonicalize_shape(shape) for shape in shapes]
     result = [1] * max(map(len, checked), default=0)
     for shape in checked:
         if any(size < 0 for size in shape):
@@ -56,7 +57,7 @@ def broadcast_in_dim(
     operand: ArrayLike, shape: Sequence[int], broadcast_dimensions: Sequence[int]
 ) -> Array:
     """`operand` repeated to `shape`; its axis `i` becomes `broadcast_dimensions[i]`."""
-    shape = families.as_shape(shape)
+    shape = canonicalize_shape(shape)
     axes = families.as_ints(broadcast_dimensions)
     if (
         isinstance(operand, Array)
@@ -70,24 +71,24 @@ def broadcast_in_dim(
 def broadcast_to(operand: ArrayLike, shape: Sequence[int]) -> Array:
     """`operand` repeated to `shape`, with the last axes aligned."""
     rank = len(shape)
-    return broadcast_in_dim(operand, shape, range(rank - aval_of(operand).ndim, rank))
+    return broadcast_in_dim(operand, shape, range(rank - get_aval(operand).ndim, rank))
 
 
 def broadcast(operand: ArrayLike, sizes: Sequence[int]) -> Array:
     """`operand` repeated along new leading axes of the given `sizes`."""
-    return broadcast_to(operand, (*sizes, *aval_of(operand).shape))
+    return broadcast_to(operand, (*sizes, *get_aval(operand).shape))
 
 
 def broadcast_to_rank(x: ArrayLike, rank: int) -> Array:
     """`x` with enough leading axes of size 1 to have `rank` axes."""
-    return broadcast(x, (1,) * (rank - aval_of(x).ndim))
+    return broadcast(x, (1,) * (rank - get_aval(x).ndim))
 
 
 def expand_dims(array: ArrayLike, dimensions: Sequence[int]) -> Array:
     """`array` with axes of size 1 at the given positions of the result."""
-    shape = list(aval_of(array).shape)
+    shape = list(get_aval(array).shape)
     rank = len(shape) + len(dimensions)
-    added = [families.canonical_axis(axis, rank) for axis in dimensions]
+    added = [util.canonicalize_axis(axis, rank) for axis in dimensions]
     families.check_axes("expand_dims dimensions", added, rank, ValueError)
     for axis in sorted(added):
         shape.insert(axis, 1)
@@ -122,9 +123,9 @@ def reshape(
     dimensions: Sequence[int] | None = None,
 ) -> Array:
     """The elements of `operand`, first transposed by `dimensions`, in another shape."""
-    new_sizes = families.as_shape(new_sizes)
+    new_sizes = canonicalize_shape(new_sizes)
     order = None if dimensions is None else families.as_ints(dimensions)
-    if order is not None and order == tuple(range(aval_of(operand).ndim)):
+    if order is not None and order == tuple(range(get_aval(operand).ndim)):
         order = None
     if order is None and isinstance(operand, Array) and operand.shape == new_sizes:
         return operand
@@ -135,7 +136,7 @@ def collapse(
     operand: ArrayLike, start_dimension: int, stop_dimension: int | None = None
 ) -> Array:
     """`operand` with the axes `start_dimension:stop_dimension` merged into one."""
-    shape = aval_of(operand).shape
+    shape = get_aval(operand).shape
     start, stop, _ = slice(start_dimension, stop_dimension).indices(len(shape))
     if stop < start:
         raise ValueError(
@@ -159,8 +160,8 @@ def squeeze_p(operand: ShapedArray, *, dimensions: Axes) -> ShapedArray:
 
 def squeeze(array: ArrayLike, dimensions: Sequence[int]) -> Array:
     """`array` without the given axes, which have size 1."""
-    rank = aval_of(array).ndim
-    axes = tuple(sorted(families.canonical_axis(axis, rank) for axis in dimensions))
+    rank = get_aval(array).ndim
+    axes = tuple(sorted(util.canonicalize_axis(axis, rank) for axis in dimensions))
     if not axes and isinstance(array, Array):
         return array
     return squeeze_p.bind(array, dimensions=axes)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from jax._src.lax import arithmetic, comparison, conversion, creation, families, shapes
-from jax._src.lax.families import INTEGER, SIGNED, Axes, aval_of, primitive
-from jax._src.tracing.avals import ShapedArray
+from jax._src.lax.families import INTEGER, SIGNED, Axes, primitive
+from jax._src.tracing.avals import ShapedArray, canonicalize_shape, get_aval
 from jax._src.typing import Array, ArrayLike
 
 
@@ -67,7 +67,7 @@ def slice_in_dim(
     axis: int = 0,
 ) -> Array:
     """A slice of one axis. Negative bounds count from its end."""
-    shape = aval_of(operand).shape
+    shape = get_aval(operand).shape
     size = shape[axis]
     start = 0 if start_index is None else operator.index(start_index)
     limit = size if limit_index is None else operator.index(limit_index)
@@ -83,7 +83,7 @@ def index_in_dim(
     operand: ArrayLike, index: int, axis: int = 0, keepdims: bool = True
 ) -> Array:
     """The entry `index` of one axis."""
-    index, size = operator.index(index), aval_of(operand).shape[axis]
+    index, size = operator.index(index), get_aval(operand).shape[axis]
     if not -size <= index < size:
         raise IndexError(
             f"index {index} is out of bounds for axis {axis} with size {size}"
@@ -118,7 +118,7 @@ def _check_block(
 
 def widen_indices(indices: Any) -> Any:
     """Integer `indices` in a dtype that can also hold the size of an axis."""
-    dtype = aval_of(indices).dtype
+    dtype = get_aval(indices).dtype
     if families.is_kind(dtype, INTEGER) and dtype.itemsize < 4:
         return conversion.convert(indices, np.int32)
     return indices
@@ -126,7 +126,7 @@ def widen_indices(indices: Any) -> Any:
 
 def _start_indices(operand: ArrayLike, indices: Any) -> list[Any]:
     """One scalar for each axis, with the negative ones counted from the end."""
-    shape = aval_of(operand).shape
+    shape = get_aval(operand).shape
     if not isinstance(indices, (tuple, list)):
         if np.ndim(indices) != 1:
             raise ValueError(
@@ -139,13 +139,13 @@ def _start_indices(operand: ArrayLike, indices: Any) -> list[Any]:
         raise ValueError(
             f"Expected a slice index for each axis of shape {shape}, got {len(indices)}."
         )
-    if len({aval_of(index).dtype for index in indices}) > 1:
+    if len({get_aval(index).dtype for index in indices}) > 1:
         return list(indices)  # For the type rule to refuse, with the user's dtypes.
     starts = []
     for index, size in zip(indices, shape):
         if type(index) is int:
             index = index + size if index < 0 else index
-        elif families.is_kind(aval_of(index).dtype, SIGNED):
+        elif families.is_kind(get_aval(index).dtype, SIGNED):
             index = widen_indices(index)
             negative = comparison.lt(index, creation.scalar_like(index, 0))
             wrapped = arithmetic.add(index, creation.scalar_like(index, size))
@@ -157,10 +157,10 @@ def _start_indices(operand: ArrayLike, indices: Any) -> list[Any]:
 def _starts_along(operand: ArrayLike, index: ArrayLike, axis: int) -> list[Any]:
     zero = (
         0
-        if aval_of(index).dtype == aval_of(0).dtype
+        if get_aval(index).dtype == get_aval(0).dtype
         else creation.scalar_like(index, 0)
     )
-    return _replaced([zero] * aval_of(operand).ndim, axis, index)
+    return _replaced([zero] * get_aval(operand).ndim, axis, index)
 
 
 @primitive("dynamic_slice")
@@ -179,7 +179,7 @@ def dynamic_slice(
     """The block of shape `slice_sizes` at `start_indices`, moved to fit if need be."""
     starts = _start_indices(operand, start_indices)
     return dynamic_slice_p.bind(
-        operand, *starts, slice_sizes=families.as_shape(slice_sizes)
+        operand, *starts, slice_sizes=canonicalize_shape(slice_sizes)
     )
 
 
@@ -187,7 +187,7 @@ def dynamic_slice_in_dim(
     operand: ArrayLike, start_index: ArrayLike, slice_size: int, axis: int = 0
 ) -> Array:
     """`dynamic_slice` along one axis."""
-    sizes = _replaced(aval_of(operand).shape, axis, slice_size)
+    sizes = _replaced(get_aval(operand).shape, axis, slice_size)
     return dynamic_slice(operand, _starts_along(operand, start_index, axis), sizes)
 
 
@@ -234,6 +234,6 @@ def dynamic_update_index_in_dim(
     operand: ArrayLike, update: ArrayLike, index: ArrayLike, axis: int
 ) -> Array:
     """`operand` with the entry `index` of one axis replaced; `update` may lack that axis."""
-    if aval_of(update).ndim == aval_of(operand).ndim - 1:
+    if get_aval(update).ndim == get_aval(operand).ndim - 1:
         update = shapes.expand_dims(update, (axis,))
     return dynamic_update_slice_in_dim(operand, update, index, axis)

@@ -1,0 +1,228 @@
+"""The basic distributions. Equal keys, shapes and dtypes give equal samples."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from jax._src import dtypes
+from jax._src.higher_order.jit import jit
+from jax._src.lax import (
+    arithmetic,
+    bitwise,
+    comparison,
+    complex_numbers,
+    conversion,
+    families,
+    shapes,
+    slicing,
+    transcendental,
+)
+from jax._src.lax.arithmetic import add, mul, rem, sub
+from jax._src.lax.creation import full_like, scalar_like
+from jax._src.lax.families import (
+    COMPLEX,
+    FLOAT,
+    INEXACT,
+    INTEGER,
+    UNSIGNED,
+    Axes,
+    Kinds,
+)
+from jax._src.random import streams
+from jax._src.random.keys import single_key_data
+from jax._src.tracing.avals import canonicalize_shape, get_aval
+from jax._src.typing import Array, ArrayLike, DTypeLike
+
+_sampler = functools.partial(jit, static_argnums=(1, 2))
+
+
+def _checked_dtype(
+    name: str, dtype: DTypeLike, kinds: Kinds, error: type[Exception] = ValueError
+) -> np.dtype:
+    dtypes.check_user_dtype_supported(dtype, name)
+    result = dtypes.canonicalize_dtype(dtype)
+    if not families.is_kind(result, kinds):
+        raise error(
+            f"The dtype of `{name}` must be {' or '.join(sorted(kinds))}, got {result}."
+        )
+    return result
+
+
+def _parameter(
+    name: str, value: ArrayLike, shape: Axes, error: type[Exception] = ValueError
+) -> Array:
+    """`value` broadcast to the sample's `shape`, which it may not enlarge."""
+    own = get_aval(value).shape
+    if len(own) > len(shape) or any(
+        a not in (1, b) for a, b in zip(own[::-1], shape[::-1])
+    ):
+        raise error(
+            f"{name} has shape {own}, which does not broadcast to the sample's {shape}."
+        )
+    return shapes.broadcast_to(value, shape)
+
+
+def _two_keys(words: Array) -> list[Array]:
+    both = streams.split(words, (2,))
+    return [slicing.index_in_dim(both, i, keepdims=False) for i in (0, 1)]
+
+
+@_sampler
+def _bits(key: ArrayLike, shape: Axes, dtype: np.dtype) -> Array:
+    return streams.bits(single_key_data("bits", key), shape, 8 * dtype.itemsize)
+
+
+def bits(
+    key: ArrayLike, shape: Sequence[int] = (), dtype: DTypeLike | None = None
+) -> Array:
+    """Uniform unsigned integers, by default of 64 bits with x64 and 32 without."""
+    dtype = dtypes.canonicalize_dtype(np.uint64) if dtype is None else dtype
+    return _bits(
+        key, canonicalize_shape(shape), _checked_dtype("bits", dtype, UNSIGNED)
+    )
+
+
+def _unit_interval(words: Array, shape: Axes, dtype: np.dtype) -> Array:
+    """Uniform in [0, 1): a random mantissa under the exponent of 1, less 1."""
+    mantissa_width, unsigned = dtypes.finfo(dtype).nmant, np.dtype(f"u{dtype.itemsize}")
+    width = 8 if mantissa_width < 8 else 8 * dtype.itemsize
+    drawn = conversion.convert(streams.bits(words, shape, width), unsigned)
+    mantissa = bitwise.shift_right_logical(
+        drawn, scalar_like(drawn, width - mantissa_width)
+    )
+    one = np.ones((), dtype)
+    return sub(
+        conversion.bitcast_convert_type(
+            bitwise.bitwise_or(mantissa, one.view(unsigned)), dtype
+        ),
+        one,
+    )
+
+
+def _rescale(unit: Array, low: ArrayLike, high: ArrayLike) -> Array:
+    return arithmetic.max(low, add(mul(unit, sub(high, low)), low))
+
+
+@_sampler
+def _uniform(
+    key: ArrayLike, shape: Axes, dtype: np.dtype, minval: ArrayLike, maxval: ArrayLike
+) -> Array:
+    low = _parameter("minval", conversion.convert(minval, dtype), shape, TypeError)
+    high = _parameter("maxval", conversion.convert(maxval, dtype), shape, TypeError)
+    return _rescale(
+        _unit_interval(single_key_data("uniform", key), shape, dtype), low, high
+    )
+
+
+def uniform(
+    key: ArrayLike,
+    shape: Sequence[int] = (),
+    dtype: DTypeLike = float,
+    minval: ArrayLike = 0.0,
+    maxval: ArrayLike = 1.0,
+) -> Array:
+    """Floats spread evenly over `[minval, maxval)`; the bounds broadcast to `shape`."""
+    dtype = _checked_dtype("uniform", dtype, FLOAT)
+    return _uniform(key, canonicalize_shape(shape), dtype, minval, maxval)
+
+
+def _real_normal(words: Array, shape: Axes, dtype: np.dtype) -> Array:
+    """The normal quantile function, on an interval that leaves out both of its poles."""
+    one = np.ones((), dtype)
+    above_minus_one = np.nextafter(-one, np.zeros_like(one))
+    centred = _rescale(_unit_interval(words, shape, dtype), above_minus_one, one)
+    return mul(scalar_like(one, math.sqrt(2)), transcendental.erf_inv(centred))
+
+
+@_sampler
+def _normal(key: ArrayLike, shape: Axes, dtype: np.dtype) -> Array:
+    words = single_key_data("normal", key)
+    if not families.is_kind(dtype, COMPLEX):
+        return _real_normal(words, shape, dtype)
+    parts = [
+        _real_normal(part, shape, families.real_dtype(dtype))
+        for part in _two_keys(words)
+    ]
+    return complex_numbers.complex(
+        *(arithmetic.div(part, scalar_like(part, math.sqrt(2))) for part in parts)
+    )
+
+
+def normal(
+    key: ArrayLike, shape: Sequence[int] = (), dtype: DTypeLike = float
+) -> Array:
+    """Real or complex Gaussian samples of mean 0 and variance 1."""
+    return _normal(
+        key, canonicalize_shape(shape), _checked_dtype("normal", dtype, INEXACT)
+    )
+
+
+@_sampler
+def _bernoulli(key: ArrayLike, shape: Axes, dtype: np.dtype, p: ArrayLike) -> Array:
+    unit = _unit_interval(single_key_data("bernoulli", key), shape, dtype)
+    return comparison.lt(unit, _parameter("p", p, shape))
+
+
+def bernoulli(
+    key: ArrayLike, p: ArrayLike = 0.5, shape: Sequence[int] | None = None
+) -> Array:
+    """Booleans that are true with probability `p`, by default in the shape of `p`."""
+    aval = get_aval(p)
+    families.check_kind("bernoulli's probability `p`", aval.dtype, FLOAT)
+    return _bernoulli(
+        key, aval.shape if shape is None else canonicalize_shape(shape), aval.dtype, p
+    )
+
+
+def _saturate(
+    name: str, bound: Any, shape: Axes, dtype: np.dtype
+) -> tuple[Array, Array]:
+    """The nearest value of `dtype` to `bound`, and whether `bound` is above them all."""
+    if not families.is_kind(get_aval(bound).dtype, INTEGER):
+        bound = conversion.convert(bound, int)
+    bound = _parameter(name, bound, shape)
+    own, wanted = np.iinfo(bound.dtype), np.iinfo(dtype)
+    least = scalar_like(bound, max(own.min, wanted.min))
+    greatest = scalar_like(bound, min(own.max, wanted.max))
+    return conversion.convert(
+        arithmetic.clamp(least, bound, greatest), dtype
+    ), comparison.gt(bound, greatest)
+
+
+@_sampler
+def _randint(
+    key: ArrayLike, shape: Axes, dtype: np.dtype, minval: ArrayLike, maxval: ArrayLike
+) -> Array:
+    width = 8 * dtype.itemsize
+    high, low = (
+        streams.bits(part, shape, width)
+        for part in _two_keys(single_key_data("randint", key))
+    )
+    start, _ = _saturate("minval", minval, shape, dtype)
+    stop, stop_was_cut = _saturate("maxval", maxval, shape, dtype)
+
+    # The dtype's whole range wraps to a span of 0, by which `rem` changes nothing.
+    span = conversion.convert(sub(stop, start), high.dtype)
+    span = add(span, conversion.convert(stop_was_cut, high.dtype))
+    span = comparison.select(comparison.gt(stop, start), span, full_like(span, 1))
+
+    # Reducing a number of twice the width makes the remainder's bias small.
+    root = rem(scalar_like(span, 2 ** (width // 2)), span)
+    place_value = rem(mul(root, root), span)
+    offset = rem(add(mul(rem(high, span), place_value), rem(low, span)), span)
+    return add(start, conversion.convert(offset, dtype))
+
+
+def randint(
+    key: ArrayLike,
+    shape: Sequence[int],
+    minval: ArrayLike,
+    maxval: ArrayLike,
+    dtype: DTypeLike = int,
+) -> Array:
+    """Integers spread evenly over `[minval, maxval)`, or `minval` if that is empty."""
+    dtype = _checked_dtype("randint", dtype, INTEGER, TypeError)
+    return _randint(key, canonicalize_shape(shape), dtype, minval, maxval)
