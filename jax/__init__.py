@@ -7,6 +7,7 @@ from jax import experimental as experimental
 from jax import interpreters as interpreters
 from jax import lax as lax
 from jax import numpy as numpy
+from jax import random as random
 from jax import tree as tree
 from jax import tree_util as tree_util
 from jax import typing as typing

@@ -134,8 +134,8 @@ class ArrayImpl(native.ArrayBase, basearray.Array):
         return _unpickle, (self._storage(), self.aval)
 
     def __format__(self, format_spec: str) -> str:
-        if not format_spec:
-            return str(self)
+        if isinstance(self.aval.dtype, dtypes.ExtendedDType):
+            return format(str(self), format_spec)
         return format(self._numpy() if self.ndim else self.item(), format_spec)
 
     def __str__(self) -> str:
@@ -147,6 +147,7 @@ class ArrayImpl(native.ArrayBase, basearray.Array):
         if self.is_deleted():
             return f"Array({self.aval.str_short()}, deleted)"
         if isinstance(self.aval.dtype, dtypes.ExtendedDType):
+            words = self._storage()[..., None].view(np.uint32)
             return f"Array({self.shape}, dtype={self.dtype}) overlaying:\n{words}"
         suffix = f"dtype={self.dtype}{', weak_type=True' if self.weak_type else ''})"
         width = np.get_printoptions()["linewidth"]

@@ -16,6 +16,19 @@ from jax._src.tracing.primitive import Primitive
 # `rule(trace, args, params)` records a primitive in a way of its own, and gives its results.
 staging_rules: dict[Primitive, Callable[..., Any]] = {}
 
+# `rule(literal, **params)` gives the result of a unary primitive as a literal, or declines with None.
+folding_rules: dict[Primitive, Callable[..., Literal | None]] = {}
+
+
+def _fold(
+    primitive: Primitive, inputs: Sequence[Atom], params: dict[str, Any]
+) -> Literal | None:
+    return (
+        folding_rules[primitive](inputs[0], **params)
+        if type(inputs[0]) is Literal
+        else None
+    )
+
 
 class StagedTracer(trace.Tracer):
     """Stands for a variable, or a literal, of the jaxpr being recorded."""
@@ -107,6 +120,8 @@ class Recorder(trace.Trace):
             *[atom.aval for atom in inputs], **params
         )
         source = source_info_util.current()
+        if primitive in folding_rules and (folded := _fold(primitive, inputs, params)):
+            return StagedTracer(self, folded, source)
         if primitive.multiple_results:
             outvars = [Var(aval) for aval in out]
             self.eqns.append(
@@ -126,6 +141,11 @@ class Recorder(trace.Trace):
         source = source_info_util.current()
         for eqn in jaxpr.eqns:
             inputs = [renamed.get(atom, atom) for atom in eqn.invars]
+            if eqn.primitive in folding_rules and (
+                folded := _fold(eqn.primitive, inputs, eqn.params)
+            ):
+                renamed[eqn.outvars[0]] = folded
+                continue
             outvars = [Var(var.aval) for var in eqn.outvars]
             renamed.update(zip(eqn.outvars, outvars))
             self.eqns.append(

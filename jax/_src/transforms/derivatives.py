@@ -125,19 +125,18 @@ class _Derivative:
             )
         leaves, tree = native.flatten(cotangents[0])
         if tree != self._out_tree:
-            raise ValueError(
+            raise TypeError(
                 f"The function from vjp takes a cotangent of structure {self._out_tree}, got {tree}."
             )
         for index, atom in enumerate(self._jaxpr.outvars):
+            cotangent = leaves[index]
             if atom.aval.dtype == dtypes.float0:
-                # Nothing flows back from an integer, so any placeholder of its shape will do.
-                given = avals.get_aval(leaves[index]).at_least_vspace()
-                _check_tangent(
-                    "cotangent", ad.zeros_like_aval(given), atom.aval, ValueError
+                # Nothing flows back from an integer, so an integer will do as a placeholder.
+                cotangent = ad.zeros_like_aval(
+                    avals.get_aval(cotangent).at_least_vspace()
                 )
                 leaves[index] = ad.Zero(atom.aval)
-            else:
-                _check_tangent("cotangent", leaves[index], atom.aval, ValueError)
+            _check_tangent("cotangent", cotangent, atom.aval, TypeError)
         unknowns = [ad.UndefinedPrimal(var.aval) for var in self._jaxpr.invars]
         pulled = reverse.backward_pass(
             jaxprs.ClosedJaxpr(self._jaxpr, residuals), unknowns, leaves

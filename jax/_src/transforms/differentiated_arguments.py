@@ -29,6 +29,8 @@ def restrict(
     """`fun` as a function of the chosen arguments alone, and their values."""
     given = (argnums,) if isinstance(argnums, int) else argnums
     count = len(args)
+    if not given:
+        raise ValueError("argnums is empty; name at least one argument.")
     if any(not -count <= position < count for position in given):
         raise (TypeError if max(given) >= count else ValueError)(
             f"Differentiating with respect to argnums={argnums} needs more positional arguments "
@@ -56,7 +58,6 @@ _KIND_NAMES = {
     "c": "complex",
     "f": "real floating-point",
     "fc": "real- or complex-valued",
-    "fciub": "numeric or boolean",
 }
 
 

@@ -34,20 +34,22 @@ class _Basis:
         block = conversion.convert(ones, aval.dtype, aval.weak_type)
         return shapes.reshape(block, (self.size, *aval.shape))
 
-    def unstack(self, stacked: Any, axis: int) -> Any:
-        """Cuts an axis that runs over the vectors into a pytree, giving each leaf its own axes."""
-        shape = avals.get_aval(stacked).shape
+    def unstack(self, stacked: Any, axis: int, like: Any) -> Any:
+        """Cuts an axis that runs over the vectors into a pytree, whose leaves get their own axes.
+
+        The pieces have the dtype and the weak type of `like`.
+        """
+        shape, wanted = avals.get_aval(stacked).shape, avals.get_aval(like)
+        if stacked.dtype == dtypes.float0:
+            stacked = creation.full(shape, 0, wanted.dtype)
+        stacked = conversion.convert(stacked, wanted.dtype, wanted.weak_type)
         axis %= len(shape)
-        pieces: list[Any] = []
+        pieces = []
         for aval, start in zip(self._avals, self._starts):
-            new_shape = (*shape[:axis], *aval.shape, *shape[axis + 1 :])
-            if stacked.dtype == dtypes.float0:
-                pieces.append(np.zeros(new_shape, dtypes.float0))
-            else:
-                piece = slicing.slice_in_dim(
-                    stacked, start, start + aval.size, axis=axis
-                )
-                pieces.append(shapes.reshape(piece, new_shape))
+            piece = slicing.slice_in_dim(stacked, start, start + aval.size, axis=axis)
+            pieces.append(
+                shapes.reshape(piece, (*shape[:axis], *aval.shape, *shape[axis + 1 :]))
+            )
         return self._tree.unflatten(pieces)
 
 
@@ -92,12 +94,18 @@ def jacfwd(
         )
         if holomorphic:
             differentiated_arguments.check_holomorphic("jacfwd", "outputs", shared[0])
-        blocks = tree_util.tree_map(
-            lambda leaf: differentiated_arguments.per_argnums(
-                chosen, basis.unstack(leaf, -1)
-            ),
-            columns,
-        )
+        else:
+            advice = "To return other values, set has_aux=True."
+            differentiated_arguments.check_kinds(
+                "jacfwd", "outputs", shared[0], "fc", advice
+            )
+
+        def by_input(stacked: Any, result: Any) -> Any:
+            return differentiated_arguments.per_argnums(
+                chosen, basis.unstack(stacked, -1, result)
+            )
+
+        blocks = tree_util.tree_map(by_input, columns, shared[0])
         return (blocks, shared[1]) if has_aux else blocks
 
     return util.wraps(fun, with_jacobian)
@@ -129,7 +137,10 @@ def jacrev(
             differentiated_arguments.per_argnums(chosen, rows)
         )
         out_tree = native.flatten(result)[1]
-        by_input = [out_tree.flatten_up_to(basis.unstack(leaf, 0)) for leaf in leaves]
+        by_input = [
+            out_tree.flatten_up_to(basis.unstack(leaf, 0, primal))
+            for leaf, primal in zip(leaves, native.flatten(primals)[0])
+        ]
         blocks = out_tree.unflatten(
             in_tree.unflatten(pieces[index] for pieces in by_input)
             for index in range(out_tree.num_leaves)

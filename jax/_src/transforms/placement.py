@@ -8,7 +8,7 @@ import numpy as np
 from jax._src import tree_util
 from jax._src.interpreters import ad, batching, lowering
 from jax._src.lib import native, xla_client
-from jax._src.runtime import transfer
+from jax._src.runtime import array, transfer
 from jax._src.tracing.primitive import Primitive
 
 
@@ -37,7 +37,7 @@ def device_put(x: Any, device: Any = None, *, src: Any = None) -> Any:
     targets, prefix = native.flatten(device, lambda node: node is None)
     for target in (*targets, src):
         if target is not None and not isinstance(target, xla_client.Device):
-            raise ValueError(
+            raise TypeError(
                 f"device_put takes one of jax.devices() or None, got {target!r}."
             )
 
@@ -53,12 +53,9 @@ def device_get(x: Any) -> Any:
     """The pytree `x` with its arrays as read-only NumPy arrays. Other leaves are unchanged."""
 
     def get(leaf: Any) -> Any:
-        dtype = getattr(leaf, "dtype", None)
-        return (
-            leaf.__array__()
-            if isinstance(dtype, np.dtype) and hasattr(leaf, "__array__")
-            else leaf
-        )
+        if isinstance(leaf, array.ArrayImpl) and isinstance(leaf.dtype, np.dtype):
+            return np.asarray(leaf)
+        return leaf
 
     return tree_util.tree_map(get, x)
 
