@@ -22,14 +22,19 @@ def make_complex(real: np.ndarray, imag: np.ndarray) -> np.ndarray:
 def maximum(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Propagates NaN and orders -0 below +0. Complex numbers compare lexicographically."""
     if np.iscomplexobj(x):
-        return np.where(_lexicographically_less(y, x), x, y)
+        return _choose(_lexicographically_less(y, x), x, y)
     return np.where(x == y, np.where(np.signbit(x), y, x), np.maximum(x, y))
 
 
 def minimum(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     if np.iscomplexobj(x):
-        return np.where(_lexicographically_less(x, y), x, y)
+        return _choose(_lexicographically_less(x, y), x, y)
     return np.where(x == y, np.where(np.signbit(x), x, y), np.minimum(x, y))
+
+
+def _choose(first: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Returns the first operand with a NaN in either part, if there is one."""
+    return np.where(np.isnan(x) | (first & ~np.isnan(y)), x, y)
 
 
 def _lexicographically_less(x: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -93,11 +93,11 @@ def choose(mask: Vector, on_true: Complex, on_false: Complex) -> Complex:
 
 
 def maximum(z: Complex, w: Complex) -> Complex:
-    return choose(w.precedes(z) | z.is_nan(), z, w)
+    return choose(z.is_nan() | (w.precedes(z) & ~w.is_nan()), z, w)
 
 
 def minimum(z: Complex, w: Complex) -> Complex:
-    return choose(z.precedes(w) | z.is_nan(), z, w)
+    return choose(z.is_nan() | (z.precedes(w) & ~w.is_nan()), z, w)
 
 
 def _moderate(z: Complex) -> tuple[Complex, Vector]:

@@ -36,9 +36,12 @@ def widen(bits: Vector, dtype: np.dtype) -> Vector:
 
 
 def narrow(x: Vector, dtype: np.dtype) -> Vector:
-    """The bits of the `dtype` number nearest to a float32 or a float64."""
+    """The bits of the `dtype` number nearest to a float32 or a float64.
+
+    A float64 is rounded to float32 on its way to bfloat16, as in XLA.
+    """
     if x.element == "double":
-        x = _round_to_odd(x)
+        x = x.cast("fptrunc", "float") if dtype == BFLOAT16 else _round_to_odd(x)
     if dtype == BFLOAT16:
         word = x.bits()
         quiet = (word >> 16) | 0x40

@@ -216,6 +216,9 @@ def test_complex_numbers():
     x, y = np.array([[1 + 5j, 1 + 1j], [2 + 0j, 1 - 1j]], np.complex64)
     assert apply("maximum", x, y).tolist() == [2, 1 + 1j]
     assert apply("minimum", x, y).tolist() == [1 + 5j, 1 - 1j]
+    for name, real in itertools.product(["maximum", "minimum"], [-9, 9]):
+        nan = np.full_like(x, complex(real, NAN))
+        assert np.isnan([apply(name, x, nan), apply(name, nan, x)]).all()
     assert apply("convert", x * 1j, dtype=np.int8).tolist() == [-5, -1]
     assert repr(apply("complex", np.array(-0.0), np.array(INF)).item()) == "(-0+infj)"
     np.testing.assert_allclose(
@@ -256,6 +259,7 @@ def test_floats_saturate_as_integers(dtype, target):
 
 
 def test_other_conversions():
+    assert apply("convert", np.array(1 + 2**-8 + 2**-40), dtype=types.BFLOAT16) == 1
     assert apply("convert", np.array([-1, 384], np.int32), dtype=np.uint8).tolist() == [
         255,
         128,

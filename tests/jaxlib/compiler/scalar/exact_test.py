@@ -195,11 +195,8 @@ def convert(x, dtype):
         low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
         numbers = (int(min(max(n, low), high)) if n == n else 0 for n in x.tolist())
         return wrap(numbers, dtype)
-    if x.dtype == np.float64 and dtype in harness.HALVES:
-        # Rounds in one step, which `astype` does not do for bfloat16.
-        info = ml_dtypes.finfo(dtype)
-        spacing = 2.0 ** (np.maximum(np.frexp(x)[1] - 1, info.minexp) - info.nmant)
-        x = np.rint(x / spacing) * spacing
+    if dtype == ml_dtypes.bfloat16:
+        x = x.astype(np.float32)
     return x.astype(dtype)
 
 
@@ -255,6 +252,7 @@ def test_complex(target, dtype):
         z.real * w.real - z.imag * w.imag, z.real * w.imag + z.imag * w.real, dtype
     )
     nan = np.array(complex(1, np.nan), dtype)
+    low_nan = np.full_like(nan, complex(-np.inf, np.nan))
     check(
         target,
         [
@@ -269,6 +267,8 @@ def test_complex(target, dtype):
             (Call("minimum", (z, w), dtype), np.where(z < w, z, w)),
             (Call("maximum", (z, nan), dtype), np.full_like(z, nan)),
             (Call("minimum", (nan, z), dtype), np.full_like(z, nan)),
+            (Call("maximum", (z, low_nan), dtype), np.full_like(z, low_nan)),
+            (Call("minimum", (z, -low_nan), dtype), np.full_like(z, -low_nan)),
         ],
     )
 
