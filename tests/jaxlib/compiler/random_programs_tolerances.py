@@ -139,6 +139,10 @@ def _elementwise_tolerance(op, operands, result):
         own = _complex_error(op.name, operands, size, eps) + tiny
     elif op.name in _FUNCTIONS:
         own = (2 if result.array.itemsize == 2 else 16) * eps * size + tiny
+        if op.name == "erf_inv" and result.array.dtype == types.FLOAT32:
+            # XLA's formula, which random numbers depend on, rounds `x * x` first. That
+            # is like moving `x` by less than half an ulp, and the slope is exp(result**2).
+            own = own + eps / 4 * operands[0].magnitude * np.exp(size**2)
     elif not exact:
         own = eps * (size + tiny)
     elif op.name in _ARITHMETIC and _may_round(op.name, operands, eps):
