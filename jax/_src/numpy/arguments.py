@@ -110,7 +110,7 @@ def axis(value: Any, ndim: int) -> int:
     """Returns an axis as a number in `range(ndim)`."""
     index = integer(value)
     if not -ndim <= index < ndim:
-        raise ValueError(f"axis {index} is out of bounds for array of dimension {ndim}")
+        raise np.exceptions.AxisError(index, ndim)
     return index % ndim
 
 

@@ -11,9 +11,10 @@ from jax._src.lax import bitwise as lax_bitwise
 from jax._src.lax import comparison as lax_comparison
 from jax._src.lax import rounding as lax_rounding
 from jax._src.lax.creation import full_like, scalar_like
-from jax._src.numpy import arguments, promotion
+from jax._src.numpy import arguments, complex_parts, promotion
 from jax._src.numpy.arguments import compiled, compiled_with
 from jax._src.numpy.promotion import choose
+from jax._src.tracing import trace
 from jax._src.typing import ArrayLike
 
 
@@ -134,6 +135,8 @@ def floor_divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     x, y = promotion.numeric("floor_divide", x1, x2)
     if dtypes.kind(x.dtype) == "c":
         raise TypeError("floor_divide is not defined for complex numbers.")
+    if dtypes.kind(x.dtype) == "u":
+        return lax_arithmetic.div(x, y)
     rest = lax_arithmetic.rem(x, y)
     if dtypes.kind(x.dtype) == "f":
         # Taking the remainder off first keeps the two consistent: 1 // 0.1 is 9, not 10.
@@ -179,7 +182,11 @@ def _integer_power(base: Array, exponent: Array) -> Array:
 
 @compiled
 def _power(x1: Any, x2: Any) -> Array:
-    base, exponent = promotion.numeric("power", x1, x2)
+    x, y = arguments.arrays("power", x1, x2)
+    if dtypes.kind(x.dtype) in "fc" and dtypes.kind(y.dtype) in "iu":
+        # As a float, a large exponent would lose its parity, and the result its sign.
+        return lax_arithmetic.pow(*promotion.common_shape([x, y]))
+    base, exponent = promotion.numeric("power", x, y)
     if dtypes.kind(base.dtype) in "iu":
         return promotion.strong(
             _integer_power(*promotion.common_shape([base, exponent]))
@@ -195,7 +202,13 @@ def power(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """
     if isinstance(x2, int | np.integer):
         return _fixed_power(x1, exponent=int(x2))
-    return _power(x1, x2)
+    result = _power(x1, x2)
+    known = isinstance(x2, Array) and not isinstance(x2, trace.Tracer)
+    if known and np.ndim(x2) == 0 and dtypes.kind(dtypes.dtype(x2)) in "iu":
+        # It is typed like a Python integer, but each new value does not cost a compilation.
+        dtype, weak_type = dtypes.result_type(x1, return_weak_type_flag=True)
+        return promotion.cast(result, dtypes.to_numeric_dtype(dtype), weak_type)
+    return result
 
 
 @compiled
@@ -221,7 +234,11 @@ def fmax(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns the larger of each pair, ignoring a NaN."""
     x, y = promotion.operands("fmax", x1, x2)
     return choose(
-        lax_bitwise.bitwise_or(lax_comparison.gt(x, y), lax_comparison.ne(y, y)), x, y
+        lax_bitwise.bitwise_or(
+            complex_parts.order(lax_comparison.gt, x, y), lax_comparison.ne(y, y)
+        ),
+        x,
+        y,
     )
 
 
@@ -230,7 +247,11 @@ def fmin(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns the smaller of each pair, ignoring a NaN."""
     x, y = promotion.operands("fmin", x1, x2)
     return choose(
-        lax_bitwise.bitwise_or(lax_comparison.lt(x, y), lax_comparison.ne(y, y)), x, y
+        lax_bitwise.bitwise_or(
+            complex_parts.order(lax_comparison.lt, x, y), lax_comparison.ne(y, y)
+        ),
+        x,
+        y,
     )
 
 
@@ -268,12 +289,10 @@ def clip(
 def heaviside(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns 0 where `x1` is negative, `x2` where it is zero, and 1 elsewhere."""
     x, at_zero = promotion.inexact("heaviside", x1, x2)
+    x = promotion.strong_unless_scalar(x)
     zero = scalar_like(x, 0)
-    return choose(
-        lax_comparison.lt(x, zero),
-        zero,
-        choose(lax_comparison.gt(x, zero), scalar_like(x, 1), at_zero),
-    )
+    step = choose(lax_comparison.gt(x, zero), scalar_like(x, 1), at_zero)
+    return choose(lax_comparison.lt(x, zero), zero, step)
 
 
 abs = absolute

@@ -1,11 +1,13 @@
 """The parts of complex numbers. A real array counts as having no imaginary part."""
 
 import math
+from collections.abc import Callable
 
 from jax._src import dtypes
 from jax._src.basearray import Array
 from jax._src.lax import arithmetic as lax_arithmetic
 from jax._src.lax import bitwise as lax_bitwise
+from jax._src.lax import comparison as lax_comparison
 from jax._src.lax import complex_numbers as lax_complex_numbers
 from jax._src.lax import transcendental as lax_transcendental
 from jax._src.lax.creation import full_like, scalar_like
@@ -17,6 +19,18 @@ from jax._src.typing import ArrayLike
 def is_complex(x: Array) -> bool:
     """Says whether the dtype of `x` is complex."""
     return dtypes.kind(x.dtype) == "c"
+
+
+def order(compare: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
+    """Compares; complex numbers go by their real parts, and then by their imaginary parts."""
+    if not is_complex(x):
+        return compare(x, y)
+    left, right = lax_complex_numbers.real(x), lax_complex_numbers.real(y)
+    return lax_comparison.select(
+        lax_comparison.eq(left, right),
+        compare(lax_complex_numbers.imag(x), lax_complex_numbers.imag(y)),
+        compare(left, right),
+    )
 
 
 @compiled
@@ -44,13 +58,8 @@ def conjugate(x: ArrayLike, /) -> Array:
 def angle(z: ArrayLike, deg: bool = False) -> Array:
     """Returns the argument of each element, in radians or, with `deg`, in degrees."""
     z = arguments.array("angle", z)
-    if not is_complex(z):
-        z = promotion.cast(
-            z,
-            dtypes.canonicalize_dtype(float)
-            if z.ndim == 0 or dtypes.kind(z.dtype) != "f"
-            else z.dtype,
-        )
+    if not is_complex(z) and (z.ndim == 0 or dtypes.kind(z.dtype) != "f"):
+        z = promotion.cast(z, dtypes.canonicalize_dtype(float))
     radians = lax_transcendental.atan2(imag(z), real(z))
     return (
         lax_arithmetic.mul(radians, scalar_like(radians, 180 / math.pi))
@@ -62,7 +71,7 @@ def angle(z: ArrayLike, deg: bool = False) -> Array:
 @compiled
 def iscomplex(x: ArrayLike, /) -> Array:
     """Says where the imaginary part is not zero."""
-    return promotion.truth(imag(x))
+    return promotion.strong_unless_scalar(promotion.truth(imag(x)))
 
 
 @compiled

@@ -13,6 +13,7 @@ from jax._src.lax import creation as lax_creation
 from jax._src.lax import shapes as lax_shapes
 from jax._src.lax import slicing as lax_slicing
 from jax._src.numpy import arguments, promotion
+from jax._src.transforms import placement
 from jax._src.typing import ArrayLike, DTypeLike
 
 # NumPy's own limit on rank, which also stops a list that contains itself.
@@ -48,8 +49,6 @@ def _unwrap(data: Any) -> Any:
         raise ValueError(
             "None is not a valid element of an array: use nan for a missing value."
         )
-    if isinstance(data, bytes):
-        data = memoryview(data)
     converted = np.asarray(data)
     if converted.dtype.kind in "OSU":
         raise TypeError(
@@ -68,6 +67,10 @@ def _stack_nested(data: Any, dtype: Any) -> Array:
     rows = [_stack_nested(row, dtype) for row in data]
     if not rows:
         return lax_creation.full((0,), 0, dtype)
+    if len(shapes := {row.shape for row in rows}) > 1:
+        raise ValueError(
+            f"The rows of an array must have one shape, got {sorted(shapes)}."
+        )
     return lax_shapes.concatenate(
         [promotion.expand_to(row, (1, *row.shape)) for row in rows], 0
     )
@@ -106,6 +109,8 @@ def array(
         weak_type = wanted is None and dtypes.is_weakly_typed(data)
         if wanted is None:
             wanted = dtypes.dtype(data, canonicalize=True)
+        if wanted == dtypes.float0:
+            return data  # It has no bytes to put on a device.
         if not isinstance(data, Array):
             result = _from_host(data, wanted, weak_type)
         else:
@@ -126,12 +131,32 @@ def asarray(
     return array(a, dtype, copy=bool(copy), order=order)
 
 
+def lenient(name: str, data: Any) -> Array:
+    """`arguments.array` for the few functions that still convert a list, with a warning."""
+    if not isinstance(data, list | tuple):
+        return arguments.array(name, data)
+    warnings.warn(
+        f"Passing a {type(data).__name__} as an array to {name} is deprecated. Convert it with "
+        "jax.numpy.asarray first.",
+        DeprecationWarning,
+        stacklevel=4,
+    )
+    return asarray(data)
+
+
+def placed(x: Array, device: Any) -> Array:
+    """Applies a `device=` argument, for which None means no change."""
+    return x if device is None else placement.device_put(x, device)
+
+
 def copy(a: ArrayLike, order: str | None = None) -> Array:
     """Returns a copy of `a`."""
     return array(arguments.array("copy", a), order=order)
 
 
-def astype(x: ArrayLike, dtype: DTypeLike | None, /, *, copy: bool = False) -> Array:
+def astype(
+    x: ArrayLike, dtype: DTypeLike | None, /, *, copy: bool = False, device: Any = None
+) -> Array:
     """Converts `x` to `dtype`; None means the default floating dtype."""
     source = arguments.array("astype", x)
     wanted = arguments.dtype_option("astype", dtype, float)
@@ -145,7 +170,7 @@ def astype(x: ArrayLike, dtype: DTypeLike | None, /, *, copy: bool = False) -> A
         source = lax_complex_numbers.real(source)
     elif wanted == np.bool_:
         source = promotion.truth(source)
-    return array(source, wanted, copy=copy)
+    return placed(array(source, wanted, copy=copy), device)
 
 
 def view(x: Array, dtype: DTypeLike | None = None, type: None = None) -> Array:

@@ -8,13 +8,16 @@ import numpy as np
 
 from jax._src.basearray import Array
 from jax._src.lax import shapes as lax_shapes
-from jax._src.numpy import arguments, indexing, promotion, reshaping
+from jax._src.numpy import arguments, construction, indexing, promotion, reshaping
 from jax._src.numpy.arguments import compiled_with
 from jax._src.typing import ArrayLike, DTypeLike
 
 
 def _pieces(name: str, arrays: Any) -> list[Array]:
-    pieces = arguments.arrays(name, *arrays)
+    convert = (
+        arguments.array if name in ("concatenate", "stack") else construction.lenient
+    )
+    pieces = [convert(name, data) for data in arrays]
     if not pieces:
         raise ValueError(f"{name} needs at least one array.")
     return pieces

@@ -1,6 +1,5 @@
 """Elementwise comparisons, logic and operations on bits."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,14 @@ from jax._src.basearray import Array
 from jax._src.lax import arithmetic as lax_arithmetic
 from jax._src.lax import bitwise as lax_bitwise
 from jax._src.lax import comparison as lax_comparison
-from jax._src.lax import complex_numbers as lax_complex_numbers
-from jax._src.numpy import arguments, construction, floating, promotion, reductions
+from jax._src.numpy import (
+    arguments,
+    complex_parts,
+    construction,
+    floating,
+    promotion,
+    reductions,
+)
 from jax._src.numpy.arguments import compiled, compiled_with
 from jax._src.typing import ArrayLike
 
@@ -28,40 +33,34 @@ def not_equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return lax_comparison.ne(*promotion.operands("not_equal", x1, x2))
 
 
-def _order(compare: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
-    """Compares; complex numbers go by their real parts, and then by their imaginary parts."""
-    if dtypes.kind(x.dtype) != "c":
-        return compare(x, y)
-    left, right = lax_complex_numbers.real(x), lax_complex_numbers.real(y)
-    return lax_comparison.select(
-        lax_comparison.eq(left, right),
-        compare(lax_complex_numbers.imag(x), lax_complex_numbers.imag(y)),
-        compare(left, right),
-    )
-
-
 @compiled
 def less(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns `x1 < x2`."""
-    return _order(lax_comparison.lt, *promotion.operands("less", x1, x2))
+    return complex_parts.order(lax_comparison.lt, *promotion.operands("less", x1, x2))
 
 
 @compiled
 def less_equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns `x1 <= x2`."""
-    return _order(lax_comparison.le, *promotion.operands("less_equal", x1, x2))
+    return complex_parts.order(
+        lax_comparison.le, *promotion.operands("less_equal", x1, x2)
+    )
 
 
 @compiled
 def greater(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns `x1 > x2`."""
-    return _order(lax_comparison.gt, *promotion.operands("greater", x1, x2))
+    return complex_parts.order(
+        lax_comparison.gt, *promotion.operands("greater", x1, x2)
+    )
 
 
 @compiled
 def greater_equal(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns `x1 >= x2`."""
-    return _order(lax_comparison.ge, *promotion.operands("greater_equal", x1, x2))
+    return complex_parts.order(
+        lax_comparison.ge, *promotion.operands("greater_equal", x1, x2)
+    )
 
 
 def _truths(name: str, *args: Any) -> list[Array]:
@@ -150,9 +149,7 @@ def isclose(
     equal_nan: bool = False,
 ) -> Array:
     """Says where `abs(a - b) <= atol + rtol * abs(b)`; an infinity is close only to itself."""
-    x, y = promotion.operands("isclose", a, b)
-    if dtypes.kind(x.dtype) not in "fc":
-        return promotion.strong(lax_comparison.eq(x, y))
+    x, y = promotion.inexact("isclose", a, b)
     distance, size = lax_arithmetic.abs(lax_arithmetic.sub(x, y)), lax_arithmetic.abs(y)
     tolerances = [
         promotion.cast(t, size.dtype) for t in arguments.arrays("isclose", rtol, atol)

@@ -138,4 +138,4 @@ def diag(v: ArrayLike, k: int = 0) -> Array:
 
 def diagflat(v: ArrayLike, k: int = 0) -> Array:
     """Returns the matrix that has the flattened `v` as its `k`-th diagonal."""
-    return diag(reshaping.ravel(v), k)
+    return promotion.strong(diag(reshaping.ravel(v), k))

@@ -27,6 +27,11 @@ def strong(x: Array) -> Array:
     return cast(x, x.dtype)
 
 
+def strong_unless_scalar(x: Array) -> Array:
+    """Applies `strong` to all but scalars: the rule that JAX has for a few functions."""
+    return strong(x) if x.ndim else x
+
+
 def common_dtype(operands: Sequence[Array], at_least: str = "bool") -> list[Array]:
     """Converts `operands` to their common dtype, made "numeric" or "inexact" on request."""
     dtype, weak_type = dtypes.result_type(*operands, return_weak_type_flag=True)
@@ -85,6 +90,12 @@ def _operands(name: str, args: Sequence[Any], at_least: str) -> list[Array]:
             f"{name} was given an array of dtype float0, the empty tangent type of integers and "
             "booleans, which supports no arithmetic. Use zeros of a floating dtype in its place."
         )
+    if at_least != "bool" or len({x.dtype for x in checked}) > 1:
+        for x in checked:
+            if isinstance(x.dtype, dtypes.ExtendedDType):
+                raise TypeError(
+                    f"{name} does not accept the dtype {x.dtype}, which is no number."
+                )
     return common_rank(name, common_dtype(checked, at_least))
 
 

@@ -13,7 +13,7 @@ from jax._src.lax import comparison as lax_comparison
 from jax._src.lax import creation as lax_creation
 from jax._src.lax import rounding as lax_rounding
 from jax._src.lax import shapes as lax_shapes
-from jax._src.numpy import arguments, arithmetic, promotion
+from jax._src.numpy import arguments, arithmetic, promotion, reductions
 from jax._src.tracing import trace
 from jax._src.typing import ArrayLike, DTypeLike
 
@@ -28,6 +28,12 @@ def _bound(value: Any) -> Any:
             f"arange takes scalars, but got an array of shape {np.shape(known)}."
         )
     return np.asarray(known).item()
+
+
+@arguments.compiled_with("count", "dtype")
+def _progression(first: Any, spacing: Any, *, count: int, dtype: Any) -> Array:
+    offsets = lax_arithmetic.mul(lax_creation.iota(spacing.dtype, count), spacing)
+    return promotion.cast(lax_arithmetic.add(offsets, first), dtype)
 
 
 def arange(
@@ -45,11 +51,15 @@ def arange(
     stride = 1 if step is None else _bound(step)
     wanted = arguments.dtype_option("arange", dtype, dtypes.result_type(*given))
     count = max(0, math.ceil((end - first) / stride))
-    if dtypes.kind(wanted) != "b" and first == 0 and stride == 1:
+    if first == 0 and stride == 1:
         return lax_creation.iota(wanted, count)
-    # The result depends on no array, so it is a constant. A table of it is rounded as NumPy
-    # rounds, which a multiplication in the result's precision would not be.
-    return arguments.array("arange", np.arange(first, end, stride, dtype=wanted))
+    # As in NumPy, the spacing is the difference of the first two values once they are rounded.
+    head = (
+        np.array([first, first + stride])
+        .astype(wanted)
+        .astype(reductions.accumulator(wanted))
+    )
+    return _progression(head[0], np.diff(head)[0], count=count, dtype=wanted)
 
 
 @arguments.compiled_with("num", "endpoint", "dtype", "axis")

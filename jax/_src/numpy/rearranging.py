@@ -73,6 +73,8 @@ def repeat(
     `total_repeat_length` fixes the length of the result, which is then cut or filled to fit.
     """
     x = arguments.array("repeat", a)
+    if not isinstance(repeats, arguments.ARRAY_LIKE):
+        repeats = arguments.array("repeat", repeats, 1)
     x, axis = (
         (reshaping.ravel(x), 0) if axis is None else (x, arguments.axis(axis, x.ndim))
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 from jax._src.basearray import Array
 from jax._src.lax import shapes as lax_shapes
-from jax._src.numpy import arguments, promotion
+from jax._src.numpy import arguments, construction, promotion
 from jax._src.numpy.arguments import Axis
 from jax._src.typing import ArrayLike
 
@@ -138,7 +138,8 @@ def broadcast_arrays(*args: ArrayLike) -> list[Array]:
 
 def _with_rank(rank: int, arys: Sequence[Any]) -> Any:
     results = []
-    for x in arguments.arrays(f"atleast_{rank}d", *arys):
+    for data in arys:
+        x = construction.lenient(f"atleast_{rank}d", data)
         shape = (1,) * (min(rank, 2) - x.ndim) + x.shape
         results.append(lax_shapes.reshape(x, shape + (1,) * (rank - len(shape))))
     return results[0] if len(results) == 1 else results

@@ -28,7 +28,7 @@ def where(
             "where with one argument is not supported. For concrete values, use numpy.nonzero."
         )
     if x is None or y is None:
-        raise ValueError("where needs both of its cases, x and y.")
+        raise TypeError("where needs both of its cases, x and y.")
     return _where(condition, x, y)
 
 

@@ -164,13 +164,15 @@ def log10(x: ArrayLike, /) -> Array:
 @compiled
 def deg2rad(x: ArrayLike, /) -> Array:
     """Converts degrees to radians."""
-    return _scaled(promotion.inexact("deg2rad", x)[0], math.pi / 180)
+    [x] = promotion.inexact("deg2rad", x)
+    return promotion.strong_unless_scalar(_scaled(x, math.pi / 180))
 
 
 @compiled
 def rad2deg(x: ArrayLike, /) -> Array:
     """Converts radians to degrees."""
-    return _scaled(promotion.inexact("rad2deg", x)[0], 180 / math.pi)
+    [x] = promotion.inexact("rad2deg", x)
+    return promotion.strong_unless_scalar(_scaled(x, 180 / math.pi))
 
 
 def _log_of_sum(x: Array, y: Array, log_base: float) -> Array:
@@ -235,20 +237,17 @@ def hypot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     ordered = lax_comparison.ge(x, y)
     long, short = choose(ordered, x, y), choose(ordered, y, x)
     zero, one, infinity = (scalar_like(long, value) for value in (0, 1, np.inf))
-    ratio = lax_arithmetic.div(short, choose(lax_comparison.eq(long, zero), one, long))
-    length = lax_arithmetic.mul(
-        long,
-        lax_transcendental.sqrt(
-            lax_arithmetic.add(one, lax_arithmetic.mul(ratio, ratio))
-        ),
+    origin = lax_comparison.eq(long, zero)
+    ratio = lax_arithmetic.div(short, choose(origin, one, long))
+    stretch = lax_transcendental.sqrt(
+        lax_arithmetic.add(one, lax_arithmetic.mul(ratio, ratio))
     )
-    return choose(
-        lax_bitwise.bitwise_or(
-            lax_comparison.eq(x, infinity), lax_comparison.eq(y, infinity)
-        ),
-        infinity,
-        length,
+    # The origin has no derivative; `max` gives both sides the same share of one.
+    length = choose(origin, lax_arithmetic.max(x, y), lax_arithmetic.mul(long, stretch))
+    infinite = lax_bitwise.bitwise_or(
+        lax_comparison.eq(x, infinity), lax_comparison.eq(y, infinity)
     )
+    return promotion.strong_unless_scalar(choose(infinite, infinity, length))
 
 
 # Near zero the derivatives of sin(t) / t cancel badly, so its Taylor series is used there. With
@@ -260,7 +259,8 @@ _SINC_RADIUS = 0.5
 @compiled
 def sinc(x: ArrayLike, /) -> Array:
     """Returns `sin(pi * x) / (pi * x)`, which is 1 at zero."""
-    angle = _scaled(promotion.inexact("sinc", x)[0], math.pi)
+    [x] = promotion.inexact("sinc", x)
+    angle = _scaled(promotion.strong_unless_scalar(x), math.pi)
     magnitude = lax_arithmetic.abs(angle)
     near = lax_comparison.lt(magnitude, scalar_like(magnitude, _SINC_RADIUS))
     small = choose(near, angle, scalar_like(angle, 0))

@@ -6,6 +6,7 @@ from typing import Any
 
 from jax._src import dtypes
 from jax._src.basearray import Array
+from jax._src.lax import conversion as lax_conversion
 from jax._src.lax import gathering as lax_gathering
 from jax._src.lax import scattering as lax_scattering
 from jax._src.lax import shapes as lax_shapes
@@ -36,12 +37,13 @@ def _write(
 ) -> Array:
     windows = index_windows.windows(plan, positions)
     values = promotion.expand_to(values, windows.full_shape)
-    if values.size == 0:
-        return x
-    if x.size == 0:
+    scalars = index_windows.picks_only_scalars(positions)
+    if x.size == 0 and scalars and not plan.in_range:
         raise IndexError(
             f"The index is out of bounds: the array has the empty shape {x.shape}."
         )
+    if x.size == 0 or values.size == 0:
+        return x
     target, values = promotion.common_dtype([x, values])
     numbers = lax_scattering.ScatterDimensionNumbers(
         windows.window_axes, windows.collapsed_axes, windows.start_axes
@@ -51,7 +53,7 @@ def _write(
         windows.starts,
         lax_shapes.reshape(values, windows.shape),
         numbers,
-        unique_indices=unique or index_windows.picks_only_scalars(positions),
+        unique_indices=unique or scalars,
         mode=mode,
     )
     return promotion.cast(lax_shapes.reshape(result, x.shape), x.dtype, x.weak_type)
@@ -59,7 +61,7 @@ def _write(
 
 def _values_for(x: Array, values: Any) -> Array:
     if type(values) is int and dtypes.kind(x.dtype) in "iu":
-        return construction.asarray(values, x.dtype)
+        return lax_conversion.convert(values, x.dtype)
     converted = construction.asarray(values)
     if converted.dtype != x.dtype and dtypes.result_type(
         x, converted

@@ -134,6 +134,14 @@ def test_positions_of_extremes(name):
     check(named(name), SPECIAL)
 
 
+def test_an_integer_exponent_keeps_its_parity():
+    assert float(jnp.float16(-1) ** jnp.int32(4097)) == -1
+
+
+def test_tolerances_apply_to_integers():
+    check(named("isclose", atol=2), INTEGERS[:, None], INTEGERS)
+
+
 def test_halves_are_summed_in_single_precision():
     for dtype in (jnp.float16, jnp.bfloat16):
         ones = jnp.ones(8192, dtype)
@@ -199,6 +207,8 @@ def test_numpy_operands_defer_to_arrays(name):
         (lambda: jnp.float16(1) + np.float64(1), "float32"),
         (lambda: jnp.float16(2) ** jnp.int32(2), "float16"),
         (lambda: jnp.uint8(1) - jnp.int8(1), "int16"),
+        (lambda: jnp.int8(2) ** jnp.int32(2), "int8"),
+        (lambda: 2.0 ** jnp.int32(2), "float32*"),
         (lambda: jnp.add(True, True), "bool"),
         (lambda: jnp.sum(jnp.uint8(1)), "uint32"),
         (lambda: jnp.sum(1.0), "float32"),
@@ -229,6 +239,7 @@ def test_64_bit_mode():
         (jnp.sinc, 2, 0.0, -(np.pi**2) / 3),
         (jnp.sinc, 1, 1e-4, -1e-4 * np.pi**2 / 3),
         (lambda x: jnp.hypot(x, 1.0), 2, 1.0, 2**-1.5),
+        (lambda x: jnp.hypot(x, 0.0), 1, 0.0, 0.5),
         (lambda x: x**0, 1, 0.0, 0),
         (lambda x: x**3, 2, -2.0, -12),
         (lambda x: jnp.maximum(x, 0), 1, 0.0, 0.5),
@@ -265,6 +276,7 @@ def test_vmap_matches_a_loop():
         (lambda x: x.sum(out=x), NotImplementedError, "immutable"),
         (lambda x: x[:0].max(), ValueError, "initial"),
         (lambda x: x[:0].argmin(), ValueError, "empty"),
+        (lambda x: x + jax.random.key(0), TypeError, "no number"),
         (lambda x: x @ 2, ValueError, "scalars"),
     ],
 )

@@ -26,6 +26,7 @@ BLOCK = np.arange(24, dtype="float32").reshape(2, 3, 4)
         (lambda m: m.full((2, 2), m.arange(2), "uint8"), "uint8"),
         (lambda m: m.full_like(m.arange(2), 2.5), "int32"),
         (lambda m: m.ones_like(2.0, shape=3), "float32*"),
+        (lambda m: m.arange(9, 0, -4, dtype="uint8"), "uint8"),
         (lambda m: m.arange(2.5), "float32"),
         (lambda m: m.arange(7, -2, -3), "int32"),
         (lambda m: m.arange(0, 1, 0.1), "float32"),
@@ -41,6 +42,21 @@ BLOCK = np.arange(24, dtype="float32").reshape(2, 3, 4)
 )
 def test_creation(call, expected):
     assert type_of(check(call)) == expected
+
+
+def test_empty_tangents_pass_through():
+    tangent = np.zeros(2, jax.dtypes.float0)
+    for made in (jnp.zeros_like(tangent), jnp.asarray(tangent)):
+        assert (made.shape, made.dtype) == (tangent.shape, tangent.dtype)
+
+
+def test_creation_on_a_device():
+    device = jax.devices()[0]
+    assert jnp.zeros(2, device=device).devices() == {device}
+
+
+def test_a_range_is_not_a_captured_constant():
+    assert jax.make_jaxpr(lambda: jnp.arange(1, 10**6, 0.5))().consts == []
 
 
 def test_an_array_does_not_follow_its_numpy_source():
@@ -182,6 +198,21 @@ def test_positions_out_of_range():
     assert_close(x.at[index].add(10, mode="clip"), np.array([11, 2, 23]))
 
 
+def test_keys_can_be_rearranged():
+    keys = jax.random.split(jax.random.key(0), 3)
+    words = np.asarray(jax.random.key_data(keys))
+    for found, order in [
+        (keys[::-1], [2, 1, 0]),
+        (keys[jnp.array([1, 1])], [1, 1]),
+        (jnp.stack(list(keys)), [0, 1, 2]),
+        (jnp.array([keys[2], keys[0]]), [2, 0]),
+        (keys.at[0].set(keys[2]), [2, 1, 2]),
+        (jnp.where(jnp.arange(3) > 0, keys, keys[1]), [1, 1, 2]),
+    ]:
+        assert_close(jax.random.key_data(found), words[order])
+    assert (keys == keys[1]).tolist() == [False, True, False]
+
+
 def test_narrow_indices_reach_the_end_of_a_long_axis():
     x = jnp.arange(300)
     assert_close(
@@ -224,6 +255,7 @@ def test_indexing_under_grad_and_vmap():
         (lambda x: jnp.pad(x, 1, "edge"), NotImplementedError, "constant"),
         (lambda x: jax.jit(jnp.zeros)(2), TypeError, "static"),
         (lambda x: jnp.array([1, None]), ValueError, "nan"),
+        (lambda x: jnp.array([x, x[0]]), ValueError, "one shape"),
         (lambda x: jnp.array("one"), TypeError, "numbers"),
         (lambda x: jnp.array(2**40), OverflowError, "int"),
     ],
