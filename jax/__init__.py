@@ -21,7 +21,7 @@ from jax._src.config import threefry_partitionable as threefry_partitionable
 from jax._src.dtypes import float0 as float0
 from jax._src.higher_order.jit import jit as jit
 from jax._src.lib.xla_client import Device as Device
-from jax._src.top import install as install
+from jax._src.top import install as _install  # noqa: F401
 from jax._src.tracing.trace import ensure_compile_time_eval as ensure_compile_time_eval
 from jax._src.transforms.abstract import ShapeDtypeStruct as ShapeDtypeStruct
 from jax._src.transforms.abstract import eval_shape as eval_shape
@@ -41,6 +41,7 @@ from jax._src.transforms.placement import block_until_ready as block_until_ready
 from jax._src.transforms.placement import device_get as device_get
 from jax._src.transforms.placement import device_put as device_put
 from jax._src.transforms.vectorize import vmap as vmap
+from jax._src.tree_util import tree_map as tree_map
 from jax._src.xla_bridge import default_backend as default_backend
 from jax._src.xla_bridge import device_count as device_count
 from jax._src.xla_bridge import devices as devices

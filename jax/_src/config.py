@@ -1,7 +1,7 @@
 """Run-time options.
 
-An option has a process-wide value, which starts from its `JAX_*` environment variable, and may be
-overridden in one thread for the length of a `with` block:
+An option has a process-wide value, which starts from its `JAX_*` environment variable,
+and may be overridden in one thread for the length of a `with` block:
 
     config.update("jax_enable_x64", True)
     with numpy_rank_promotion("raise"):

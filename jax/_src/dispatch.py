@@ -23,7 +23,10 @@ def backend_compile(
 def compile_jaxpr(
     closed: jaxprs.ClosedJaxpr, name: str, device: xla_client.Device
 ) -> compiled.CompiledJaxpr:
-    """Compiles what the results need. A result that is just an input never enters the program."""
+    """Compiles what the results need.
+
+    A result that is just an input never enters the program.
+    """
     positions: dict[jaxprs.Atom, int] = {
         var: i for i, var in enumerate(closed.jaxpr.invars)
     }
@@ -70,8 +73,8 @@ def run_and_describe(
     )
 
 
-# Below the native cache, which tells apart more than compilation does: an array and a NumPy
-# array of one type, for example.
+# Below the native cache, which tells apart more than compilation does: an array and a
+# NumPy array of one type, for example.
 _primitive_jaxprs = util.BoundedCache(4096)
 
 

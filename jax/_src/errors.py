@@ -37,9 +37,9 @@ class TracerBoolConversionError(ConcretizationTypeError):
     def __init__(self, tracer: _Traced) -> None:
         JAXTypeError.__init__(
             self,
-            f"Attempted boolean conversion of {tracer.describe()}. Python cannot branch on a "
-            f"value that is not known yet; choose between results with jnp.where instead."
-            f"{tracer.explain_origin()}",
+            f"Attempted boolean conversion of {tracer.describe()}. Python cannot "
+            "branch on a value that is not known yet; choose between results with "
+            f"jnp.where instead.{tracer.explain_origin()}",
         )
 
 
@@ -48,9 +48,10 @@ class TracerArrayConversionError(JAXTypeError):
 
     def __init__(self, tracer: _Traced) -> None:
         super().__init__(
-            f"__array__() was called on {tracer.describe()}, which cannot become a NumPy array. "
-            f"Use jax.numpy in place of numpy, and wrap a NumPy array in jnp.asarray before "
-            f"indexing it with a traced value.{tracer.explain_origin()}"
+            f"__array__() was called on {tracer.describe()}, which cannot become a "
+            "NumPy array. Use jax.numpy in place of numpy, and wrap a NumPy array in "
+            "jnp.asarray before indexing it with a traced "
+            f"value.{tracer.explain_origin()}"
         )
 
 
@@ -59,9 +60,9 @@ class TracerIntegerConversionError(JAXTypeError):
 
     def __init__(self, tracer: _Traced) -> None:
         super().__init__(
-            f"__index__() was called on {tracer.describe()}, which cannot become a Python "
-            f"integer. Compute sizes and list indices from shapes or from static arguments."
-            f"{tracer.explain_origin()}"
+            f"__index__() was called on {tracer.describe()}, which cannot become a "
+            "Python integer. Compute sizes and list indices from shapes or from "
+            f"static arguments.{tracer.explain_origin()}"
         )
 
 
@@ -70,8 +71,9 @@ class NonConcreteBooleanIndexError(JAXIndexError):
 
     def __init__(self, tracer: object) -> None:
         super().__init__(
-            f"Array boolean indices must be concrete; got {tracer}. The shape of the result "
-            f"would depend on the mask's contents: use jnp.where(mask, x, fill) instead."
+            f"Array boolean indices must be concrete; got {tracer}. The shape of the "
+            "result would depend on the mask's contents: use jnp.where(mask, x, "
+            "fill) instead."
         )
 
 

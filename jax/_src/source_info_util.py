@@ -4,7 +4,8 @@ import os
 import sys
 import types
 
-# The code object and bytecode offset. Turning them into a line number waits for an error.
+# The code object and bytecode offset. Turning them into a line number waits for an
+# error.
 SourceInfo = tuple[types.CodeType, int] | None
 
 _OUR_FOLDER = os.path.dirname(__file__) + os.sep

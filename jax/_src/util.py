@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import os
 import threading
 import weakref
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -65,8 +66,8 @@ def function_name(function: Callable[..., Any]) -> str:
 def wraps(original: Callable[..., Any], wrapper: F) -> F:
     """Gives `wrapper` the name, documentation and signature of any callable.
 
-    Unlike `functools.wraps` it leaves `__dict__` behind, whose entries (a jitted function's
-    methods, say) describe the original and not its transformation.
+    Unlike `functools.wraps` it leaves `__dict__` behind, whose entries (a jitted
+    function's methods, say) describe the original and not its transformation.
     """
     functools.update_wrapper(wrapper, original, updated=())
     return wrapper
@@ -74,8 +75,16 @@ def wraps(original: Callable[..., Any], wrapper: F) -> F:
 
 _clearers: list[Callable[[], None]] = []
 _bounded_caches: "weakref.WeakSet[BoundedCache]" = weakref.WeakSet()
-# Reentrant, because dropping an entry can run finalisers that use a cache.
-_cache_lock = threading.RLock()
+
+# Guards writes to all the front end's caches. It is one reentrant lock because dropping
+# an entry of one cache can run finalisers that change another.
+cache_lock = threading.RLock()
+# Otherwise a child could inherit it from a thread that the child does not have.
+os.register_at_fork(
+    before=cache_lock.acquire,
+    after_in_parent=cache_lock.release,
+    after_in_child=cache_lock.release,
+)
 
 
 class BoundedCache:
@@ -90,22 +99,22 @@ class BoundedCache:
         self._capacity = capacity
         self._entries: dict[Hashable, Any] = {}
         self.get: Callable[[Hashable], Any] = self._entries.get
-        with _cache_lock:
+        with cache_lock:
             _bounded_caches.add(self)
 
     def put(self, key: Hashable, value: T) -> T:
-        with _cache_lock:
+        with cache_lock:
             if len(self._entries) >= self._capacity:
                 del self._entries[next(iter(self._entries))]
             self._entries[key] = value
         return value
 
     def discard(self, key: Hashable) -> None:
-        with _cache_lock:
+        with cache_lock:
             self._entries.pop(key, None)
 
     def clear(self) -> None:
-        with _cache_lock:
+        with cache_lock:
             self._entries.clear()
 
     def __len__(self) -> int:
@@ -138,6 +147,6 @@ def on_clear_caches(clear: Callable[[], None]) -> None:
 def clear_all_caches() -> None:
     for clear in _clearers:
         clear()
-    with _cache_lock:
+    with cache_lock:
         for bounded in list(_bounded_caches):
             bounded.clear()

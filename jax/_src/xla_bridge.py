@@ -1,7 +1,8 @@
 """Finds and starts the back ends, and lists their devices.
 
-Nothing starts until a device is first needed. `JAX_PLATFORMS` (`jax_platforms`) names the back
-ends to start, the default one first; without it all are tried, and the highest priority wins.
+Nothing starts until a device is first needed. `JAX_PLATFORMS` (`jax_platforms`) names
+the back ends to start, the default one first; without it all are tried, and the highest
+priority wins.
 """
 
 import dataclasses
@@ -37,12 +38,15 @@ class Registry:
         priority: int = 0,
         fail_quietly: bool = True,
     ) -> None:
-        """Adds a platform. A quiet failure is raised only when that platform is asked for."""
+        """Adds a platform.
+
+        A quiet failure is raised only when that platform is asked for.
+        """
         with self._lock:
             if self._clients is not None:
                 raise RuntimeError(
-                    f"The back end '{name}' was registered after the back ends had started; "
-                    f"register it before the first array is made."
+                    f"The back end '{name}' was registered after the back ends had "
+                    "started; register it before the first array is made."
                 )
             self._registrations[name] = _Registration(factory, priority, fail_quietly)
 
@@ -79,8 +83,8 @@ class Registry:
         for name in requested:
             if name not in known:
                 raise RuntimeError(
-                    f"JAX_PLATFORMS asks for the back end '{name}', which is not known. "
-                    f"The known ones are {', '.join(sorted(known))}."
+                    f"JAX_PLATFORMS asks for the back end '{name}', which is not "
+                    f"known. The known ones are {', '.join(sorted(known))}."
                 )
         clients = {}
         for name in requested or sorted(known, key=lambda name: -known[name].priority):
@@ -103,7 +107,8 @@ os.register_at_fork(after_in_child=_registry.renew_lock)
 register_backend_factory = _registry.register
 backends = _registry.clients
 
-# If `cpu` cannot start, that is an error: the interpreter never stands in for it unasked.
+# If `cpu` cannot start, that is an error: the interpreter never stands in for it
+# unasked.
 register_backend_factory(
     "cpu", xla_client.make_cpu_client, priority=0, fail_quietly=False
 )
@@ -141,7 +146,10 @@ def local_devices(
     backend: Backend = None,
     host_id: int | None = None,
 ) -> list[xla_client.Device]:
-    """The devices of this process. There is only one process, so they are all of them."""
+    """The devices of this process.
+
+    There is only one process, so they are all of them.
+    """
     if process_index or host_id:
         raise ValueError(
             f"Unknown process_index {process_index or host_id}: the only one is 0."

@@ -99,6 +99,23 @@ def test_bounded_cache_forgets_the_oldest():
     assert [cache.get(key) for key in "abc"] == [None, "B", "C"]
 
 
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forked_child_can_use_caches_that_another_thread_had_locked():
+    locked = threading.Event()
+
+    def hold():
+        with util.cache_lock:
+            locked.set()
+            threading.Event().wait(0.05)
+
+    threading.Thread(target=hold).start()
+    locked.wait()
+    child = os.fork()
+    if not child:
+        os._exit(0 if util.cache_lock.acquire(timeout=5) else 1)
+    assert os.waitpid(child, 0)[1] == 0
+
+
 @pytest.mark.parametrize("other", ["0.4.27", "0.4.27.2", "0.10.2"])
 def test_foreign_jaxlib_is_named(other):
     with pytest.raises(RuntimeError, match=f"0.4.27.1.*is {other}. Install"):

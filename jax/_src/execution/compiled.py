@@ -17,9 +17,11 @@ class CompiledJaxpr:
     """Runs a jaxpr on one device.
 
     Attributes:
-      executable: takes the kept inputs, then `constants`. None if there is nothing to compute.
+      executable: takes the kept inputs, then `constants`. None if there is nothing to
+        compute.
       kept_inputs: the positions of the inputs that the executable reads.
-      forwarded: for each result, the input that it repeats, or None for the executable's next.
+      forwarded: for each result, the input that it repeats, or None for the
+        executable's next.
     """
 
     executable: xla_client.Executable | None

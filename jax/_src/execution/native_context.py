@@ -1,6 +1,7 @@
 """Makes the callables whose warm calls run natively, and keeps native code's view up to date.
 
-Native code must know when an option changes, when a thread is staging, and when caches are cleared.
+Native code must know when an option changes, when a thread is staging, and when caches
+are cleared.
 """
 
 from collections.abc import Callable, Sequence

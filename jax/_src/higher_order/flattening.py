@@ -89,8 +89,9 @@ class FlatFunction:
         for index, leaf in enumerate(leaves):
             if not avals.valid_jaxtype(leaf):
                 raise TypeError(
-                    f"In {self.place}, the result{leaf_paths(result)[index]} is {leaf!r}, of type "
-                    f"{type(leaf)}, which is not a valid JAX type. Return arrays, or pytrees of them."
+                    f"In {self.place}, the result{leaf_paths(result)[index]} is "
+                    f"{leaf!r}, of type {type(leaf)}, which is not a valid JAX type. "
+                    "Return arrays, or pytrees of them."
                 )
         return leaves
 
@@ -102,7 +103,8 @@ class FlatFunction:
 class FlatFunctionWithAux(FlatFunction):
     """For a `fun` that returns `(result, aux)`. `out_tree` is the structure of the result.
 
-    `aux` may hold anything. Its tracers follow the result's leaves, to be unwrapped with them.
+    `aux` may hold anything. Its tracers follow the result's leaves, to be unwrapped
+    with them.
     """
 
     def _flatten_result(self, result: Any) -> list[Any]:

@@ -1,18 +1,15 @@
 """`jit`: traces a function once for each type of its arguments, and runs it as one program.
 
-A call tries three caches in turn. The native one repeats a known call on concrete arguments with
-no Python code. The second maps a function and its arguments' types to a jaxpr. The third, on the
-jaxpr itself, holds its machine code and its transformations.
+A call tries three caches in turn. The native one repeats a known call on concrete
+arguments with no Python code. The second maps a function and its arguments' types to a
+jaxpr. The third, on the jaxpr itself, holds its machine code and its transformations.
 """
 
 import dataclasses
 import functools
-import threading
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
-
-import numpy as np
 
 from jax._src import config, dispatch, util
 from jax._src.execution import native_context
@@ -36,15 +33,15 @@ class _Traced:
     out_tree: native.PyTreeDef
 
 
-# By function and not by wrapper, so that `jit(f)(x)` in a loop traces and compiles once.
+# By function and not by wrapper, so that `jit(f)(x)` in a loop traces and compiles
+# once.
 _traces: weakref.WeakKeyDictionary[Any, util.BoundedCache] = weakref.WeakKeyDictionary()
-_traces_lock = threading.RLock()
 
 
 def _traces_of(fun: Callable[..., Any]) -> util.BoundedCache:
     fresh = util.BoundedCache(_TRACES_PER_FUNCTION)
     try:
-        with _traces_lock:
+        with util.cache_lock:
             return _traces.setdefault(fun, fresh)
     except TypeError:  # It cannot be hashed or weakly referenced.
         return fresh
@@ -102,7 +99,8 @@ class _Jitted:
         closed = staging.stage(
             flat, in_avals, self.place, lambda: call.leaf_names(self.fun)
         )
-        closed, closure = staging.hoist_traced_constants(_with_frozen_constants(closed))
+        closed = jaxprs.ClosedJaxpr(closed.jaxpr, transfer.snapshot(closed.consts))
+        closed, closure = staging.hoist_traced_constants(closed)
         if closure:
             owner = max(
                 (tracer._trace for tracer in closure), key=lambda owner: owner.level
@@ -116,8 +114,8 @@ class _Jitted:
         if self.inline:
             if isinstance(top, staging.StagingTrace):
                 return top.inline(closed, args)
-            # Transforming the equations one by one is cheaper than deriving jaxprs. A call is
-            # worth keeping only where it saves dispatches.
+            # Transforming the equations one by one is cheaper than deriving jaxprs. A
+            # call is worth keeping only where it saves dispatches.
             if trace.is_staging() or len(closed.eqns) <= 1:
                 results = jaxprs.eval_jaxpr(closed.jaxpr, closed.consts, *args)
                 return [_as_array(result) for result in results]
@@ -135,19 +133,10 @@ def _as_array(value: Any) -> Any:
     )
 
 
-def _with_frozen_constants(closed: jaxprs.ClosedJaxpr) -> jaxprs.ClosedJaxpr:
-    """Copies captured NumPy arrays, which could change before a later use of the jaxpr."""
-    if not closed.consts:
-        return closed
-    consts = [
-        transfer.to_array(x) if isinstance(x, np.ndarray) else x for x in closed.consts
-    ]
-    return jaxprs.ClosedJaxpr(closed.jaxpr, consts)
-
-
 def _refuse_lowering(*args: Any, **kwargs: Any) -> NoReturn:
     raise NotImplementedError(
-        "Lowering ahead of time is not implemented; jax.make_jaxpr shows the traced program."
+        "Lowering ahead of time is not implemented; jax.make_jaxpr shows the traced "
+        "program."
     )
 
 
@@ -167,19 +156,23 @@ def jit(
 ) -> native.JitFunction:
     """Compiles `fun`, whose arguments and result are pytrees of arrays.
 
-    `fun` runs only to be traced: once for each combination of structure, shapes, dtypes and
-    static arguments. So its Python side effects happen then, and not on later calls.
+    `fun` runs only to be traced: once for each combination of structure, shapes, dtypes
+    and static arguments. So its Python side effects happen then, and not on later
+    calls.
 
     Args:
       fun: a function with no side effects on which its callers rely.
-      static_argnums: the positions of arguments that keep their Python values. They must be
-        hashable, and each new value compiles anew.
-      static_argnames: the same by name. Given only one of the two, the other is inferred.
-      donate_argnums: arguments whose memory the program may reuse. None is reused at present,
-        so they stay valid.
+      static_argnums: the positions of arguments that keep their Python values. They
+        must be hashable, and each new value compiles anew.
+      static_argnames: the same by name. Given only one of the two, the other is
+        inferred.
+      donate_argnums: arguments whose memory the program may reuse. None is reused at
+        present, so they stay valid.
       donate_argnames: the same by name.
-      inline: when called under another trace, add the equations to it instead of a `pjit`.
-      in_shardings, out_shardings, keep_unused, device, backend, abstracted_axes: not implemented.
+      inline: when called under another trace, add the equations to it instead of a
+        `pjit`.
+      in_shardings, out_shardings, keep_unused, device, backend, abstracted_axes: not
+        implemented.
     """
     flattening.check_callable(fun)
     unbuilt = {
@@ -193,8 +186,9 @@ def jit(
     for option, value in unbuilt.items():
         if value is not None:
             raise NotImplementedError(
-                f"jit's `{option}` is not implemented; leave it out. A jitted function runs on "
-                f"one device: the one to which jax.device_put committed its arguments."
+                f"jit's `{option}` is not implemented; leave it out. A jitted "
+                "function runs on one device: the one to which jax.device_put "
+                "committed its arguments."
             )
     static = static_arguments.select(fun, static_argnums, static_argnames, "static")
     donated = static_arguments.select(fun, donate_argnums, donate_argnames, "donate")
@@ -206,7 +200,8 @@ def jit(
     jitted = native_context.natively_cached(
         slow.name, slow, static.positions, static.names
     )
-    # Weak, so that the function and its machine code go with the last reference to them.
+    # Weak, so that the function and its machine code go with the last reference to
+    # them.
     reference = weakref.ref(jitted)
 
     def clear_cache() -> None:

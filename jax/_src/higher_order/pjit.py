@@ -1,7 +1,8 @@
 """The `pjit` primitive, a call of a jaxpr, with its rule for each interpreter.
 
-Every rule binds `pjit` again on a jaxpr derived from the original. Derived jaxprs are cached on
-their originals, so a repeated transformation of a jitted function traces and compiles nothing.
+Every rule binds `pjit` again on a jaxpr derived from the original. Derived jaxprs are
+cached on their originals, so a repeated transformation of a jitted function traces and
+compiles nothing.
 """
 
 import itertools

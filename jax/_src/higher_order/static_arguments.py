@@ -39,7 +39,10 @@ class Selection:
 def select(
     fun: Callable[..., Any], argnums: Positions, argnames: Names, kind: str
 ) -> Selection:
-    """Checks `{kind}_argnums` and `{kind}_argnames`. If only one is given, infers the other."""
+    """Checks `{kind}_argnums` and `{kind}_argnames`.
+
+    If only one is given, infers the other.
+    """
     positions = () if argnums is None else as_positions(argnums)
     names = () if argnames is None else _as_names(argnames)
     if not positions and not names:
@@ -81,7 +84,8 @@ class SplitCall:
 
     Attributes:
       dynamic: the traced ones, as `(args, kwargs)`.
-      static: the others, as `(position or name, type, value)`. The type tells 1 from 1.0.
+      static: the others, as `(position or name, type, value)`. The type tells 1 from
+        1.0.
     """
 
     __slots__ = ("dynamic", "static")
@@ -111,8 +115,9 @@ class SplitCall:
                 hash(value)
             except TypeError as error:
                 raise ValueError(
-                    f"Non-hashable static arguments are not supported: the argument {place!r} is "
-                    f"of type {kind}. Pass a tuple or a frozen object, or let it be traced."
+                    "Non-hashable static arguments are not supported: the argument "
+                    f"{place!r} is of type {kind}. Pass a tuple or a frozen object, "
+                    "or let it be traced."
                 ) from error
 
     def with_static(self, fun: Callable[..., Any]) -> Callable[..., Any]:

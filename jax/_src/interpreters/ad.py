@@ -2,9 +2,10 @@
 
     defjvp(sin_p, lambda tangent, x: mul(tangent, cos(x)))
 
-A JVP rule is `rule(primals, tangents, **params) -> (primal_out, tangent_out)`, and must be linear
-in the tangents. A transpose rule is `rule(cotangent, *operands, **params)`, which gives one
-cotangent for each operand that is an `UndefinedPrimal`, and None for the others.
+A JVP rule is `rule(primals, tangents, **params) -> (primal_out, tangent_out)`, and must
+be linear in the tangents. A transpose rule is `rule(cotangent, *operands, **params)`,
+which gives one cotangent for each operand that is an `UndefinedPrimal`, and None for
+the others.
 """
 
 import functools
@@ -42,7 +43,10 @@ class Zero:
 
 
 class UndefinedPrimal:
-    """In a transpose rule, an operand in which the primitive is linear. It has only a type."""
+    """In a transpose rule, an operand in which the primitive is linear.
+
+    It has only a type.
+    """
 
     __slots__ = ("aval",)
 
@@ -93,7 +97,10 @@ def _define_by_terms(
 
 
 def defjvp(primitive: Primitive, *jvprules: Rule | None) -> None:
-    """Sums one term for each operand, `term(tangent, *primals, **params)`. None adds nothing."""
+    """Sums one term for each operand, `term(tangent, *primals, **params)`.
+
+    None adds nothing.
+    """
     _define_by_terms(primitive, jvprules, with_result=False)
 
 
@@ -130,7 +137,10 @@ def deflinear(primitive: Primitive, transpose_rule: Rule) -> None:
 
 
 def defbilinear(prim: Primitive, lhs_rule: Rule, rhs_rule: Rule) -> None:
-    """For a product. `lhs_rule(cotangent, x, y, **params)` gives the cotangent of `x`."""
+    """For a product.
+
+    `lhs_rule(cotangent, x, y, **params)` gives the cotangent of `x`.
+    """
     defjvp(
         prim,
         lambda tangent, _, y, **params: prim.bind(tangent, y, **params),

@@ -1,7 +1,8 @@
 """Batching: runs a function of one example on a whole batch, by a table of rules.
 
-A rule is `rule(args, dims, **params) -> (result, dim)`. Each of `dims` is the axis of that operand
-along which the examples lie, or `not_mapped` for an operand that they share; at least one is an axis.
+A rule is `rule(args, dims, **params) -> (result, dim)`. Each of `dims` is the axis of
+that operand along which the examples lie, or `not_mapped` for an operand that they
+share; at least one is an axis.
 """
 
 from collections.abc import Callable, Sequence

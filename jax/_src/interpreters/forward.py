@@ -80,7 +80,10 @@ def push_forward(
     tangents: Sequence[Any],
     name: str,
 ) -> tuple[list[Any], list[Any]]:
-    """The results of a flat function and their tangents. Tangents, in and out, may be `Zero`."""
+    """The results of a flat function and their tangents.
+
+    Tangents, in and out, may be `Zero`.
+    """
     with JVPTrace(name) as active:
         return active.unpair(function(*map(active.pair, primals, tangents)))
 

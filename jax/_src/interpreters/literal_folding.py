@@ -13,7 +13,8 @@ def _convert(
     converted = conversion.host_scalar(exact, new_dtype)
     if converted is None:
         return None
-    # Evaluating a jaxpr binds the bare value, so the value alone must have the right type.
+    # Evaluating a jaxpr binds the bare value, so the value alone must have the right
+    # type.
     value = converted.item() if weak_type else converted[()]
     aval = avals.ShapedArray((), new_dtype, weak_type)
     return jaxprs.Literal(value, aval) if avals.get_aval(value) is aval else None

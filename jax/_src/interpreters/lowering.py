@@ -18,7 +18,8 @@ from jax._src.tracing.primitive import Primitive
 
 Rule = Callable[..., Sequence[ir.Value]]
 
-# A captured array of more elements than this is an argument of the module, not a part of it.
+# A captured array of more elements than this is an argument of the module, not a part
+# of it.
 _LARGEST_EMBEDDED_CONSTANT = 64
 
 _rules: dict[tuple[Primitive, str | None], Rule] = {}
@@ -42,7 +43,8 @@ class ModuleContext:
     """What the equations of one module share.
 
     Attributes:
-      captured: by `id`, each array that became a trailing parameter, its type and that parameter.
+      captured: by `id`, each array that became a trailing parameter, its type and that
+        parameter.
     """
 
     def __init__(self, platform: str) -> None:
@@ -98,8 +100,9 @@ def emit_jaxpr(
         rule = find_rule(eqn.primitive, module.platform)
         if rule is None:
             raise NotImplementedError(
-                f"No lowering rule for primitive '{eqn.primitive}' on platform {module.platform}; "
-                f"add one with jax.interpreters.mlir.register_lowering."
+                f"No lowering rule for primitive '{eqn.primitive}' on platform "
+                f"{module.platform}; add one with "
+                "jax.interpreters.mlir.register_lowering."
             )
         avals_out = [var.aval for var in eqn.outvars]
         context = LoweringRuleContext(
@@ -120,8 +123,8 @@ def _check_results(eqn: jaxprs.JaxprEqn, results: Sequence[ir.Value]) -> None:
         raise TypeError(
             f"The lowering of '{eqn.primitive}', bound at "
             f"{source_info_util.summarize(eqn.source_info)}, gave "
-            f"{[str(result.type) for result in results]}, but its abstract evaluation promised "
-            f"{[var.aval.str_short() for var in eqn.outvars]}."
+            f"{[str(result.type) for result in results]}, but its abstract evaluation "
+            f"promised {[var.aval.str_short() for var in eqn.outvars]}."
         )
 
 

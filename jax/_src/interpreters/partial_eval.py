@@ -1,7 +1,8 @@
 """Partial evaluation: does now what can be done without some inputs, and records the rest.
 
-Unknown values are tracers and known values are left as they are. The trace is not dynamic, so an
-operation on known values never reaches it, and goes to whichever trace is below.
+Unknown values are tracers and known values are left as they are. The trace is not
+dynamic, so an operation on known values never reaches it, and goes to whichever trace
+is below.
 """
 
 import dataclasses
@@ -64,7 +65,8 @@ def split_jaxpr(closed: jaxprs.ClosedJaxpr, unknown_inputs: tuple[bool, ...]) ->
         unknown, needed = staging.hoist_traced_constants(
             dead_code.prune(recorded, keep_inputs=True)[0]
         )
-        # A residual that the caller already holds is not returned again, which would copy it.
+        # A residual that the caller already holds is not returned again, which would
+        # copy it.
         held = known_args + util.partition_list(unknown_results, results)[0]
         places = {early.atom(value): place for place, value in enumerate(held)}
         residuals = []

@@ -18,8 +18,8 @@ def linearize(
     """Runs a flat function, and gives its results and its derivative as a linear jaxpr.
 
     The jaxpr takes a tangent for each primal, and gives one for each of the first
-    `count_differentiated()` results, which is asked once the function has run. Its constants are
-    the residuals.
+    `count_differentiated()` results, which is asked once the function has run. Its
+    constants are the residuals.
     """
     with partial_eval.PartialEvalTrace(name) as linear:
         tangents: list[Any] = []
@@ -80,8 +80,9 @@ def backward_pass(
         rule = ad.primitive_transposes.get(eqn.primitive)
         if rule is None:
             raise NotImplementedError(
-                f"Transpose rule (for reverse-mode differentiation) for '{eqn.primitive}' not "
-                f"implemented; add one to jax.interpreters.ad.primitive_transposes."
+                "Transpose rule (for reverse-mode differentiation) for "
+                f"'{eqn.primitive}' not implemented; add one to "
+                "jax.interpreters.ad.primitive_transposes."
             )
         incoming = [collect(var) for var in eqn.outvars]
         outgoing = rule(

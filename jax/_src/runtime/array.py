@@ -11,10 +11,14 @@ from jax._src.tracing import avals, trace
 
 
 class ArrayImpl(native.ArrayBase, basearray.Array):
-    """A `jax.Array` that has contents. Native code makes most of them, without `__init__`."""
+    """A `jax.Array` that has contents.
+
+    Native code makes most of them, without `__init__`.
+    """
 
     __slots__ = ()
-    # `==` is elementwise. Type checkers have no way to say that a subclass is unhashable.
+    # `==` is elementwise. Type checkers have no way to say that a subclass is
+    # unhashable.
     __hash__: Any = None
 
     aval: avals.ShapedArray
@@ -48,7 +52,10 @@ class ArrayImpl(native.ArrayBase, basearray.Array):
         return {self._live_buffer().device}
 
     def block_until_ready(self) -> Self:
-        """Gives the array. Computations finish before they return, so there is no wait."""
+        """Gives the array.
+
+        Computations finish before they return, so there is no wait.
+        """
         self._live_buffer()
         return self
 

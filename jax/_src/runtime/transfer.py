@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from jax._src import dtypes, xla_bridge
 from jax._src.lib import xla_client
 from jax._src.runtime import array
@@ -12,7 +14,10 @@ from jax._src.tracing import avals
 def to_buffer(
     value: Any, aval: avals.ShapedArray, device: xla_client.Device
 ) -> xla_client.Buffer:
-    """The contents of a value of type `aval`, on `device`. May be an array's own buffer."""
+    """The contents of a value of type `aval`, on `device`.
+
+    May be an array's own buffer.
+    """
     if isinstance(value, array.ArrayImpl):
         buffer = value._live_buffer()
         return buffer if buffer.device is device else buffer.copy_to_device(device)
@@ -37,6 +42,11 @@ def to_array(value: Any, device: xla_client.Device | None = None) -> Any:
     return array.ArrayImpl(aval, buffer, device is not None)
 
 
+def snapshot(values: Iterable[Any]) -> list[Any]:
+    """`values`, with an immutable copy in place of each NumPy array."""
+    return [to_array(x) if isinstance(x, np.ndarray) else x for x in values]
+
+
 def choose_device(values: Iterable[Any]) -> tuple[xla_client.Device, bool]:
     """Where a computation on `values` runs, and whether its results are committed there."""
     committed = {
@@ -46,8 +56,9 @@ def choose_device(values: Iterable[Any]) -> tuple[xla_client.Device, bool]:
     }
     if len(committed) > 1:
         raise ValueError(
-            f"Received incompatible devices for one computation: its arguments are committed to "
-            f"{' and '.join(sorted(map(repr, committed)))}. Move them to one with jax.device_put."
+            "Received incompatible devices for one computation: its arguments are "
+            f"committed to {' and '.join(sorted(map(repr, committed)))}. Move them to "
+            "one with jax.device_put."
         )
     return (
         (committed.pop(), True) if committed else (xla_bridge.default_device(), False)

@@ -7,14 +7,13 @@ ShapedArray(float32[], weak_type=True)
 import collections
 import math
 import operator
-import threading
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from jax._src import config, dtypes
+from jax._src import config, dtypes, util
 
 
 class AbstractValue:
@@ -24,7 +23,10 @@ class AbstractValue:
 
 
 class ShapedArray(AbstractValue):
-    """An array's shape, dtype and weak type. Interned, so equal instances are one object."""
+    """An array's shape, dtype and weak type.
+
+    Interned, so equal instances are one object.
+    """
 
     __slots__ = ("dtype", "ndim", "shape", "size", "weak_type")
 
@@ -90,9 +92,9 @@ class ShapedArray(AbstractValue):
 
 
 _interned: dict[tuple[Any, Any, bool], weakref.ref[ShapedArray]] = {}
-# The table is weak. This keeps the types of short-lived arrays from being remade on every call.
+# The table is weak. This keeps the types of short-lived arrays from being remade on
+# every call.
 _recent: collections.deque[ShapedArray] = collections.deque(maxlen=4096)
-_intern_lock = threading.RLock()
 
 
 def _intern(shape: Iterable[Any], dtype: Any, weak_type: bool) -> ShapedArray:
@@ -109,7 +111,7 @@ def _intern(shape: Iterable[Any], dtype: Any, weak_type: bool) -> ShapedArray:
                 del table[key]
 
     # Module globals may be gone when `forget` runs at exit.
-    lock, table = _intern_lock, _interned
+    lock, table = util.cache_lock, _interned
     with lock:
         aval = table[key]() if key in table else None
         if aval is None:
@@ -130,7 +132,8 @@ def canonicalize_shape(shape: Iterable[Any], context: str = "") -> tuple[int, ..
         return tuple([operator.index(size) for size in shape])
     except TypeError as error:
         raise TypeError(
-            f"Shapes must be 1D sequences of concrete values of integer type, got {shape}. "
+            "Shapes must be 1D sequences of concrete values of integer type, got "
+            f"{shape}. "
             f"Under jit, take sizes from `.shape` or from static arguments. {context}".rstrip()
         ) from error
 
@@ -154,7 +157,10 @@ def storage_dtype(dtype: Any) -> np.dtype:
 
 
 def to_storage(value: Any, aval: ShapedArray) -> np.ndarray:
-    """A concrete value of type `aval` as a NumPy array of its storage dtype. May be a view."""
+    """A concrete value of type `aval` as a NumPy array of its storage dtype.
+
+    May be a view.
+    """
     if isinstance(aval.dtype, dtypes.ExtendedDType):
         return value._storage()
     if _is_float0(aval.dtype):
@@ -184,7 +190,7 @@ def _numpy_aval(value: np.ndarray | np.generic) -> ShapedArray:
     if dtype not in _NUMPY_DTYPES:
         raise TypeError(
             f"A NumPy value of dtype {dtype} is not a valid JAX type: "
-            f"arrays hold booleans, integers, floats or complex numbers."
+            f"arrays hold booleans, integers, floats or complex numbers"
         )
     return ShapedArray(value.shape, dtypes.canonicalize_dtype(dtype))
 
@@ -196,13 +202,8 @@ def _scalar_rule(
     return lambda _: choices[config.enable_x64.value]
 
 
-def _refuse_masked(value: np.ndarray) -> ShapedArray:
-    raise ValueError(
-        "NumPy masked arrays cannot be JAX values; pass `array.filled()` instead."
-    )
-
-
-# How to find the abstract value of each Python type. Subclasses use their nearest base's entry.
+# How to find the abstract value of each Python type. Subclasses use their nearest
+# base's entry.
 pytype_aval_mappings: dict[type, Callable[[Any], ShapedArray]] = {
     bool: _scalar_rule("bool", "bool", weak_type=False),
     int: _scalar_rule("int32", "int64", weak_type=True),
@@ -222,7 +223,7 @@ def get_aval(value: Any) -> ShapedArray:
     for base in type(value).__mro__:
         # By name, since importing numpy.ma would add to every start-up.
         if base.__name__ == "MaskedArray":
-            return _refuse_masked(value)
+            raise ValueError("A masked array is not a JAX value; pass `x.filled()`.")
         if base in pytype_aval_mappings:
             return pytype_aval_mappings[base](value)
     raise TypeError(f"Value {value!r} with type {type(value)} is not a valid JAX type")
@@ -237,5 +238,8 @@ def valid_jaxtype(value: Any) -> bool:
 
 
 def raise_to_shaped(aval: ShapedArray, weak_type: bool | None = None) -> ShapedArray:
-    """`aval`, with another weak type if one is given. Every abstract value here is shaped."""
+    """`aval`, with another weak type if one is given.
+
+    Every abstract value here is shaped.
+    """
     return aval.update(weak_type=weak_type)

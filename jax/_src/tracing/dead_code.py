@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from jax._src.tracing.jaxprs import Atom, ClosedJaxpr, Jaxpr, JaxprEqn
 from jax._src.tracing.primitive import Primitive
 
-# For a primitive that holds a jaxpr, `rule(eqn, used_results)` gives a narrower equation.
+# For a primitive that holds a jaxpr, `rule(eqn, used_results)` gives a narrower
+# equation.
 pruning_rules: dict[Primitive, Callable[[JaxprEqn, tuple[bool, ...]], JaxprEqn]] = {}
 
 

@@ -141,8 +141,8 @@ class ClosedJaxpr:
 def cached_on_jaxpr(derive: F) -> F:
     """Memoises `derive(closed_jaxpr, *hashables)`, for as long as that jaxpr lives.
 
-    Equal requests give the identical result, so whatever is derived from that in turn (down to
-    machine code) is found again too.
+    Equal requests give the identical result, so whatever is derived from that in turn
+    (down to machine code) is found again too.
     """
 
     @functools.wraps(derive)
@@ -189,7 +189,8 @@ def eval_jaxpr(jaxpr: Jaxpr, consts: Sequence[Any], *args: Any) -> list[Any]:
             values.update(zip(eqn.outvars, result, strict=True))
         else:
             values[eqn.outvars[0]] = result
-        # Run eagerly, a long program would otherwise hold every intermediate array to its end.
+        # Run eagerly, a long program would otherwise hold every intermediate array to
+        # its end.
         for atom in eqn.invars:
             if isinstance(atom, Var) and last_reader.get(atom) is eqn:
                 values.pop(atom, None)

@@ -24,7 +24,10 @@ def set_default_impl(evaluate: Callable[..., Any]) -> None:
 
 
 class Primitive:
-    """An operation. Each transformation keeps its own table of rules, keyed by primitive."""
+    """An operation.
+
+    Each transformation keeps its own table of rules, keyed by primitive.
+    """
 
     # If set, `bind` and every rule give a sequence of results instead of one.
     multiple_results: bool = False
@@ -32,7 +35,8 @@ class Primitive:
     def __init__(self, name: str) -> None:
         self.name = name
         self.impl: Callable[..., Any] = self._evaluate_by_default
-        # Gives the result's abstract value (or a sequence of them) and the set of effects.
+        # Gives the result's abstract value (or a sequence of them) and the set of
+        # effects.
         self.abstract_eval: Callable[..., Any] = self._missing_abstract_eval
 
     def bind(self, /, *args: Any, **params: Any) -> Any:

@@ -2,7 +2,8 @@
 
     { lambda ; a:f32[]. let b:f32[] = sin a in (b,) }
 
-The printer sits below the jaxpr classes, whose `repr` it is, so it knows them by their fields.
+The printer sits below the jaxpr classes, whose `repr` it is, so it knows them by their
+fields.
 """
 
 import string
@@ -11,7 +12,8 @@ from typing import Any
 
 _WIDTH = 80
 
-# For a primitive, the parameters to show and their order, in place of all of them by name.
+# For a primitive, the parameters to show and their order, in place of all of them by
+# name.
 shown_params: dict[Any, Callable[[dict[str, Any]], dict[str, Any]]] = {}
 
 

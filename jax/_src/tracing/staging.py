@@ -13,10 +13,12 @@ from jax._src.tracing import avals, checker, trace
 from jax._src.tracing.jaxprs import Atom, ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var
 from jax._src.tracing.primitive import Primitive
 
-# `rule(trace, args, params)` records a primitive in a way of its own, and gives its results.
+# `rule(trace, args, params)` records a primitive in a way of its own, and gives its
+# results.
 staging_rules: dict[Primitive, Callable[..., Any]] = {}
 
-# `rule(literal, **params)` gives the result of a unary primitive as a literal, or declines with None.
+# `rule(literal, **params)` gives the result of a unary primitive as a literal, or
+# declines with None.
 folding_rules: dict[Primitive, Callable[..., Literal | None]] = {}
 
 
@@ -58,9 +60,9 @@ class StagedTracer(trace.Tracer):
                 f"static_argnames keeps its Python value."
             )
         return (
-            f"\nThe error arose in {owner.name}, where even operations on constants are traced."
-            f"{self.explain_creation()} Compute it with Python or NumPy, or inside "
-            f"`with jax.ensure_compile_time_eval():`."
+            f"\nThe error arose in {owner.name}, where even operations on constants "
+            f"are traced.{self.explain_creation()} Compute it with Python or NumPy, "
+            "or inside `with jax.ensure_compile_time_eval():`."
         )
 
     def explain_creation(self) -> str:
@@ -72,7 +74,10 @@ class StagedTracer(trace.Tracer):
 
 
 class Recorder(trace.Trace):
-    """Appends an equation for each primitive that it is given. Other values become constants."""
+    """Appends an equation for each primitive that it is given.
+
+    Other values become constants.
+    """
 
     __slots__ = ("_captured", "eqns", "invars", "name_parameters")
 
@@ -159,7 +164,10 @@ class Recorder(trace.Trace):
         ]
 
     def finish(self, results: Sequence[Any]) -> ClosedJaxpr:
-        """The recorded program. Its constants may be tracers of enclosing transformations."""
+        """The recorded program.
+
+        Its constants may be tracers of enclosing transformations.
+        """
         outvars = [self.atom(result) for result in results]
         captured = self._captured.values()
         jaxpr = Jaxpr([var for var, _ in captured], self.invars, outvars, self.eqns)
@@ -208,7 +216,10 @@ def stage(
     name: str,
     name_parameters: Callable[[], Sequence[str]] | None = None,
 ) -> ClosedJaxpr:
-    """Traces a function from arrays to a sequence of arrays. The names are for error messages."""
+    """Traces a function from arrays to a sequence of arrays.
+
+    The names are for error messages.
+    """
     with StagingTrace(name) as recorder:
         recorder.name_parameters = name_parameters
         return recorder.finish(
@@ -221,8 +232,8 @@ def hoist_traced_constants(
 ) -> tuple[ClosedJaxpr, list[trace.Tracer]]:
     """Turns the constants that are tracers into leading parameters, and gives those tracers.
 
-    A jaxpr must go through this before it becomes a primitive's parameter, where the enclosing
-    transformations would not see them.
+    A jaxpr must go through this before it becomes a primitive's parameter, where the
+    enclosing transformations would not see them.
     """
     tracers = [value for value in closed.consts if isinstance(value, trace.Tracer)]
     if not tracers:

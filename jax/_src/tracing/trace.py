@@ -1,10 +1,11 @@
 """Traces, tracers and the stack that orders them.
 
-A `Trace` is one running transformation and a `Tracer` is an array that it follows. Entering a
-trace puts it on this thread's stack, and its depth there is its `level`. A primitive is handled
-by the trace of highest level among those of its operands and the *dynamic* trace, which is the
-innermost one that wants every operation (as `jit` does), or else plain evaluation. To that trace
-any operand that is not its own tracer is a constant, so nested uses never mix.
+A `Trace` is one running transformation and a `Tracer` is an array that it follows.
+Entering a trace puts it on this thread's stack, and its depth there is its `level`. A
+primitive is handled by the trace of highest level among those of its operands and the
+*dynamic* trace, which is the innermost one that wants every operation (as `jit` does),
+or else plain evaluation. To that trace any operand that is not its own tracer is a
+constant, so nested uses never mix.
 """
 
 import contextlib
@@ -22,11 +23,15 @@ T = TypeVar("T")
 
 
 class Trace:
-    """One running transformation. It is usable inside its `with` block, and only there."""
+    """One running transformation.
+
+    It is usable inside its `with` block, and only there.
+    """
 
     __slots__ = ("__weakref__", "_cleanups", "_outer_dynamic", "level", "name", "stack")
 
-    # Whether the trace also receives the operations that have none of its tracers as operands.
+    # Whether the trace also receives the operations that have none of its tracers as
+    # operands.
     is_dynamic: bool = False
 
     def __init__(self, name: str) -> None:
@@ -39,7 +44,10 @@ class Trace:
     def process_primitive(
         self, primitive: Any, args: Sequence[Any], params: dict[str, Any]
     ) -> Any:
-        """Applies a primitive. `args` mixes this trace's tracers with values from below it."""
+        """Applies a primitive.
+
+        `args` mixes this trace's tracers with values from below it.
+        """
         raise NotImplementedError
 
     def full_raise(self, value: Any) -> Any:
@@ -141,9 +149,10 @@ def escaped_tracer_error(tracer: "Tracer") -> errors.UnexpectedTracerError:
     trace = tracer._trace
     fate = "has ended" if trace.stack is None else "is running in another thread"
     return errors.UnexpectedTracerError(
-        f"Encountered an unexpected tracer: a {tracer.describe()} escaped from {trace.name}, "
-        f"which {fate}. A transformed function must hand its results back by returning them, "
-        f"not by storing them in a global, an attribute or a list.{tracer.explain_creation()}"
+        f"Encountered an unexpected tracer: a {tracer.describe()} escaped from "
+        f"{trace.name}, which {fate}. A transformed function must hand its results "
+        "back by returning them, not by storing them in a global, an attribute or a "
+        f"list.{tracer.explain_creation()}"
     )
 
 
@@ -226,7 +235,8 @@ class Tracer(basearray.Array):
             raise errors.TracerIntegerConversionError(self)
         return operator.index(value)
 
-    # Even known contents are refused from here on: the derivative would be dropped in silence.
+    # Even known contents are refused from here on: the derivative would be dropped in
+    # silence.
     def __float__(self) -> float:
         check_scalar(self.aval)
         self._refuse("`float` needs it; `x.astype(float)` can be traced.")
@@ -287,7 +297,8 @@ def concrete_or_error(
 def check_scalar(aval: avals.ShapedArray) -> None:
     if aval.ndim:
         raise TypeError(
-            f"Only scalar arrays can be converted to Python scalars; got {aval.str_short()}."
+            "Only scalar arrays can be converted to Python scalars; got "
+            f"{aval.str_short()}."
         )
 
 

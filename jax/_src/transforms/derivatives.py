@@ -7,6 +7,7 @@ from jax._src import dtypes, tree_util
 from jax._src.higher_order import flattening
 from jax._src.interpreters import ad, forward, reverse
 from jax._src.lib import native
+from jax._src.runtime import transfer
 from jax._src.tracing import avals, jaxprs, trace
 
 
@@ -32,8 +33,9 @@ def _check_tangent(
     if not avals.same_type(found, wanted):
         raise (error if found.dtype != wanted.dtype else ValueError)(
             f"The {what} of a value of type {primal.str_short()} must have type "
-            f"{wanted.str_short()}, but has {found.str_short()}. Shapes and dtypes must be equal, "
-            f"except that integers and booleans take np.zeros(shape, jax.dtypes.float0)."
+            f"{wanted.str_short()}, but has {found.str_short()}. Shapes and dtypes "
+            "must be equal, except that integers and booleans take np.zeros(shape, "
+            "jax.dtypes.float0)."
         )
 
 
@@ -48,12 +50,14 @@ def jvp(
     `tangents` mirrors `primals` in structure, shapes and dtypes.
 
     Returns:
-      `(result, tangent)`; with `has_aux`, `fun` returns `(result, aux)`, and `aux` comes third.
+      `(result, tangent)`; with `has_aux`, `fun` returns `(result, aux)`, and `aux`
+      comes third.
     """
     if not isinstance(primals, tuple | list) or not isinstance(tangents, tuple | list):
         raise TypeError(
-            f"jvp takes its primals and tangents as tuples or lists, one item for each argument; "
-            f"got {type(primals).__name__} and {type(tangents).__name__}."
+            "jvp takes its primals and tangents as tuples or lists, one item for "
+            f"each argument; got {type(primals).__name__} and "
+            f"{type(tangents).__name__}."
         )
     place = flattening.describe(fun, "jvp")
     flat, primal_leaves, in_tree = _flatten_call(fun, primals, has_aux, place)
@@ -63,8 +67,11 @@ def jvp(
             f"jvp needs primals and tangents of the same tree structure; "
             f"got {in_tree} and {tangent_tree}."
         )
-    for primal, tangent in zip(primal_leaves, tangent_leaves):
-        _check_tangent("tangent", tangent, trace.checked_aval(primal), TypeError)
+    for index, primal in enumerate(primal_leaves):
+        aval = trace.checked_aval(primal)
+        _check_tangent("tangent", tangent_leaves[index], aval, TypeError)
+        if aval.at_least_vspace().dtype == dtypes.float0:
+            tangent_leaves[index] = ad.Zero(aval.at_least_vspace())
     results, pushed = forward.push_forward(flat, primal_leaves, tangent_leaves, place)
     wanted = pushed[: flat.out_tree.num_leaves]
     tangent = flat.out_tree.unflatten(map(ad.instantiate_zeros, wanted))
@@ -79,8 +86,8 @@ class Linearization:
 
     Attributes:
       value: what the function returned.
-      residuals: the arrays that the derivative needs. They are kept apart from `derivative` so
-        that they can be the leaves of a pytree.
+      residuals: the arrays that the derivative needs. They are kept apart from
+        `derivative` so that they can be the leaves of a pytree.
     """
 
     def __init__(
@@ -109,7 +116,8 @@ class _Derivative:
         leaves, tree = native.flatten(tangents)
         if tree != self._in_tree:
             raise TypeError(
-                f"The linearized function takes tangents of structure {self._in_tree}, got {tree}."
+                "The linearized function takes tangents of structure "
+                f"{self._in_tree}, got {tree}."
             )
         for leaf, var in zip(leaves, self._jaxpr.invars):
             _check_tangent("tangent", leaf, var.aval, ValueError)
@@ -120,18 +128,20 @@ class _Derivative:
     def transpose(self, residuals: Sequence[Any], *cotangents: Any) -> tuple[Any, ...]:
         if len(cotangents) != 1:
             raise TypeError(
-                f"The function from vjp takes one argument, shaped like the result, but got "
-                f"{len(cotangents)}. If the result is a tuple, pass a tuple."
+                "The function from vjp takes one argument, shaped like the result, "
+                f"but got {len(cotangents)}. If the result is a tuple, pass a tuple."
             )
         leaves, tree = native.flatten(cotangents[0])
         if tree != self._out_tree:
             raise TypeError(
-                f"The function from vjp takes a cotangent of structure {self._out_tree}, got {tree}."
+                "The function from vjp takes a cotangent of structure "
+                f"{self._out_tree}, got {tree}."
             )
         for index, atom in enumerate(self._jaxpr.outvars):
             cotangent = leaves[index]
             if atom.aval.dtype == dtypes.float0:
-                # Nothing flows back from an integer, so an integer will do as a placeholder.
+                # Nothing flows back from an integer, so an integer will do as a
+                # placeholder.
                 cotangent = ad.zeros_like_aval(
                     avals.get_aval(cotangent).at_least_vspace()
                 )
@@ -147,7 +157,8 @@ class _Derivative:
 def _with_map(
     point: Linearization, linear_map: Callable[..., Any], has_aux: bool
 ) -> tuple[Any, ...]:
-    as_pytree = tree_util.Partial(linear_map, point.residuals)
+    # The map outlives this call, and the caller's NumPy arrays may change meanwhile.
+    as_pytree = tree_util.Partial(linear_map, transfer.snapshot(point.residuals))
     return (
         (point.value[0], as_pytree, point.value[1])
         if has_aux
@@ -161,8 +172,8 @@ def linearize(
     """Evaluates `fun(*primals)`, and keeps what is needed to apply its derivative many times.
 
     Returns:
-      `(result, apply)`, where `apply(*tangents)` is the tangent that `jvp` would give; with
-      `has_aux`, `fun` returns `(result, aux)`, and `aux` comes third.
+      `(result, apply)`, where `apply(*tangents)` is the tangent that `jvp` would give;
+      with `has_aux`, `fun` returns `(result, aux)`, and `aux` comes third.
     """
     point = Linearization(fun, primals, has_aux, flattening.describe(fun, "linearize"))
     return _with_map(point, point.derivative.apply, has_aux)
@@ -177,8 +188,9 @@ def vjp(
     """Evaluates `fun(*primals)`, and gives the transpose of its derivative: reverse mode.
 
     Returns:
-      `(result, pull_back)`, where `pull_back(cotangent)` takes a value like the result and gives
-      a tuple like `primals`; with `has_aux`, `fun` returns `(result, aux)`, and `aux` comes third.
+      `(result, pull_back)`, where `pull_back(cotangent)` takes a value like the result
+      and gives a tuple like `primals`; with `has_aux`, `fun` returns `(result, aux)`,
+      and `aux` comes third.
     """
     refuse_reduce_axes(reduce_axes)
     point = Linearization(fun, primals, has_aux, flattening.describe(fun, "vjp"))

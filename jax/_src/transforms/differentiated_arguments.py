@@ -33,8 +33,8 @@ def restrict(
         raise ValueError("argnums is empty; name at least one argument.")
     if any(not -count <= position < count for position in given):
         raise (TypeError if max(given) >= count else ValueError)(
-            f"Differentiating with respect to argnums={argnums} needs more positional arguments "
-            f"than the {count} that the call has."
+            f"Differentiating with respect to argnums={argnums} needs more positional "
+            f"arguments than the {count} that the call has."
         )
     positions = [position % count for position in given]
     if len(set(positions)) != len(positions):
@@ -67,7 +67,8 @@ def check_kinds(name: str, what: str, tree: Any, kinds: str, advice: str) -> Non
         dtype = avals.get_aval(leaf).dtype
         if dtypes.kind(dtype) not in kinds:
             raise TypeError(
-                f"{name} requires {_KIND_NAMES[kinds]} {what}, but got {dtype}. {advice}"
+                f"{name} requires {_KIND_NAMES[kinds]} {what}, but got {dtype}. "
+                f"{advice}"
             )
 
 

@@ -55,11 +55,13 @@ def grad(
 
     Args:
       fun: the function to differentiate.
-      argnums: the position of the argument to differentiate by. The gradient has that argument's
-        structure. A sequence of positions gives a tuple of gradients.
+      argnums: the position of the argument to differentiate by. The gradient has that
+        argument's structure. A sequence of positions gives a tuple of gradients.
       has_aux: `fun` returns `(scalar, aux)`, and the new function `(gradient, aux)`.
-      holomorphic: promises that `fun` is complex-differentiable. Inputs and result are complex.
-      allow_int: accepts integer and boolean inputs, whose gradients have the dtype float0.
+      holomorphic: promises that `fun` is complex-differentiable. Inputs and result are
+        complex.
+      allow_int: accepts integer and boolean inputs, whose gradients have the dtype
+        float0.
       reduce_axes: not supported.
     """
     both = value_and_grad(fun, argnums, has_aux, holomorphic, allow_int, reduce_axes)

@@ -61,8 +61,9 @@ def jacfwd(
 ) -> Callable[..., Any]:
     """Makes the function that gives the Jacobian of `fun`, by forward mode: best for few inputs.
 
-    The Jacobian has the structure of the result, with that of the argument in place of each leaf.
-    Each block has the result's axes and then the argument's. The options are those of `grad`.
+    The Jacobian has the structure of the result, with that of the argument in place of
+    each leaf. Each block has the result's axes and then the argument's. The options are
+    those of `grad`.
     """
     flattening.check_callable(fun)
     chosen = differentiated_arguments.normalize(argnums)
@@ -79,7 +80,8 @@ def jacfwd(
                 "jacfwd", "inputs", primals, "f", advice
             )
         basis = _Basis(primals)
-        # What depends on the primals alone is the same for every column, and may not be an array.
+        # What depends on the primals alone is the same for every column, and may not be
+        # an array.
         shared: list[Any] = []
 
         def column(tangents: Any) -> Any:

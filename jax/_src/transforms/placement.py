@@ -30,8 +30,9 @@ def device_put(x: Any, device: Any = None, *, src: Any = None) -> Any:
 
     Args:
       x: a pytree of arrays and scalars.
-      device: the device to commit them to, so that computations on them run there; or a prefix of
-        `x` with devices for leaves. By default arrays stay put and others go to the default device.
+      device: the device to commit them to, so that computations on them run there; or a
+        prefix of `x` with devices for leaves. By default arrays stay put and others go
+        to the default device.
       src: where cotangents go in reverse mode: one device, or None.
     """
     targets, prefix = native.flatten(device, lambda node: node is None)
@@ -50,7 +51,10 @@ def device_put(x: Any, device: Any = None, *, src: Any = None) -> Any:
 
 
 def device_get(x: Any) -> Any:
-    """The pytree `x` with its arrays as read-only NumPy arrays. Other leaves are unchanged."""
+    """The pytree `x` with its arrays as read-only NumPy arrays.
+
+    Other leaves are unchanged.
+    """
 
     def get(leaf: Any) -> Any:
         if isinstance(leaf, array.ArrayImpl) and isinstance(leaf.dtype, np.dtype):

@@ -25,12 +25,13 @@ def vmap(
 
     Args:
       fun: a function of one example.
-      in_axes: the axis to map for each positional argument, or None to share it among the
-        examples. An entry applies to the whole subtree at its place, so a single one covers all
-        the arguments. Keyword arguments are mapped along axis 0.
-      out_axes: where the mapped axis goes in the results, in the same form. None is for a result
-        that depends on nothing mapped.
-      axis_name: a label for error messages. There are no collectives that could refer to it.
+      in_axes: the axis to map for each positional argument, or None to share it among
+        the examples. An entry applies to the whole subtree at its place, so a single
+        one covers all the arguments. Keyword arguments are mapped along axis 0.
+      out_axes: where the mapped axis goes in the results, in the same form. None is for
+        a result that depends on nothing mapped.
+      axis_name: a label for error messages. There are no collectives that could refer
+        to it.
       axis_size: the number of examples; needed only if no argument is mapped.
       spmd_axis_name: not implemented.
     """
@@ -43,8 +44,8 @@ def vmap(
         in_axes = tuple(in_axes)
     if not (in_axes is None or isinstance(in_axes, int | tuple)):
         raise TypeError(
-            f"vmap in_axes must be an int, None, or a tuple with an entry for each positional "
-            f"argument, but got {in_axes!r}."
+            "vmap in_axes must be an int, None, or a tuple with an entry for each "
+            f"positional argument, but got {in_axes!r}."
         )
     for what, axes in (("in_axes", in_axes), ("out_axes", out_axes)):
         if any(type(axis) is not int for axis in native.flatten(axes)[0]):
@@ -62,8 +63,9 @@ def vmap(
 
         if isinstance(in_axes, tuple) and len(in_axes) != len(args):
             raise ValueError(
-                f"vmap in_axes has {len(in_axes)} entries, but the call has {len(args)} positional "
-                f"arguments. Keyword arguments take no entry: they are mapped along axis 0."
+                f"vmap in_axes has {len(in_axes)} entries, but the call has "
+                f"{len(args)} positional arguments. Keyword arguments take no entry: "
+                "they are mapped along axis 0."
             )
         leaves, in_tree = native.flatten((args, kwargs))
         axes = _axis_of_each_leaf("in_axes", in_axes, args)
@@ -103,8 +105,9 @@ def _locate_batch(
         shape = trace.checked_aval(leaf).shape if hasattr(leaf, "shape") else ()
         if not -len(shape) <= axis < len(shape):
             raise ValueError(
-                f"vmap was asked to map axis {axis} of the argument {names()[index]}, whose shape "
-                f"is {shape}. To share an argument among the examples, give it None in in_axes."
+                f"vmap was asked to map axis {axis} of the argument {names()[index]}, "
+                f"whose shape is {shape}. To share an argument among the examples, "
+                "give it None in in_axes."
             )
         dims[index], sizes[index] = axis % len(shape), shape[axis]
     distinct = {*sizes.values(), axis_size} - {None}

@@ -3,7 +3,10 @@
 import concurrent.futures
 import copy
 import operator
+import os
 import pickle
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -125,6 +128,22 @@ def test_computation_follows_committed_arguments():
 def test_device_put_can_be_transformed():
     function = jax.vmap(jax.grad(lambda x: jax.device_put(x) ** 2))
     assert jax.jit(function)(jnp.arange(3.0)).tolist() == [0, 2, 4]
+
+
+def test_import_refuses_a_foreign_jaxlib_before_using_it(tmp_path):
+    (tmp_path / "jaxlib").mkdir()
+    (tmp_path / "jaxlib" / "__init__.py").touch()
+    (tmp_path / "jaxlib" / "version.py").write_text('__version__ = "0.4.27"')
+    path = os.pathsep.join([str(tmp_path), *map(os.path.abspath, sys.path)])
+    done = subprocess.run(
+        [sys.executable, "-c", "import jax"],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert f"RuntimeError: jax {jax.__version__} works only with" in done.stderr
+    assert "the installed jaxlib is 0.4.27. " in done.stderr
 
 
 def fail():

@@ -1,9 +1,9 @@
 """Random stacks of transformations, against finite differences and Python loops.
 
-Every function here maps a vector of three to another. A wrapper has two readings: one with a
-transformation, and one in plain NumPy. Each layer of a stack is compared with the plain reading
-of that layer over the stack below it, which the previous comparison has vouched for; so finite
-differences are never nested.
+Every function here maps a vector of three to another. A wrapper has two readings: one
+with a transformation, and one in plain NumPy. Each layer of a stack is compared with
+the plain reading of that layer over the stack below it, which the previous comparison
+has vouched for; so finite differences are never nested.
 """
 
 import numpy as np
@@ -87,7 +87,8 @@ def layered(transformed, below):
     return lambda x: transformed(below, x)
 
 
-# The interpreter has no compile time, which buys many more cases for the front end's sake.
+# The interpreter has no compile time, which buys many more cases for the front end's
+# sake.
 @pytest.mark.parametrize(
     "platform, seed",
     [*(("interpreter", s) for s in range(40)), *(("cpu", s) for s in (40, 41, 42))],

@@ -101,6 +101,13 @@ def test_pull_back_is_a_pytree():
     assert_allclose(result, VECTOR * np.cos(VECTOR), rtol=1e-6)
 
 
+def test_pull_back_ignores_later_changes_to_numpy_inputs():
+    source = VECTOR.copy()
+    _, pull_back = vjp(lambda x: lax.mul(x, x), source)
+    source[:] = 0
+    assert pull_back(np.ones(3))[0].tolist() == [2, 4, 6]
+
+
 def test_long_program_differentiates_without_recursion():
     def chain(x):
         for _ in range(3000):
