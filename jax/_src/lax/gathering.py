@@ -160,6 +160,8 @@ def gather(
         )
     else:
         fill_value = np.asarray(fill_value).item()
+        if isinstance(fill_value, float) and np.isnan(fill_value):
+            fill_value = np.nan  # Caches can match a NaN only by identity.
     return gather_p.bind(
         operand,
         start_indices,

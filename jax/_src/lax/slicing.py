@@ -145,6 +145,9 @@ def _start_indices(operand: ArrayLike, indices: Any) -> list[Any]:
     for index, size in zip(indices, shape):
         if type(index) is int:
             index = index + size if index < 0 else index
+        elif isinstance(index, (np.generic, np.ndarray)) and index.dtype.kind == "i":
+            index = np.asarray(index, np.promote_types(index.dtype, np.int32))
+            index = np.where(index < 0, index + size, index)
         elif families.is_kind(get_aval(index).dtype, SIGNED):
             index = widen_indices(index)
             negative = comparison.lt(index, creation.scalar_like(index, 0))
@@ -205,9 +208,7 @@ def dynamic_update_slice_p(
 ) -> ShapedArray:
     _check_block("dynamic_update_slice", operand, update.shape, starts)
     dtype = families.common_dtype("dynamic_update_slice", operand, update)
-    return ShapedArray(
-        operand.shape, dtype, families.all_weak(operand, update, *starts)
-    )
+    return ShapedArray(operand.shape, dtype)
 
 
 def dynamic_update_slice(

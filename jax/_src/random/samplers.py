@@ -102,6 +102,11 @@ def _unit_interval(words: Array, shape: Axes, dtype: np.dtype) -> Array:
     )
 
 
+def _working_dtype(dtype: np.dtype) -> np.dtype:
+    """bfloat16 has too few digits to round at every step, so it is rounded once, last."""
+    return np.dtype(np.float32) if dtype == dtypes.bfloat16 else dtype
+
+
 def _rescale(unit: Array, low: ArrayLike, high: ArrayLike) -> Array:
     return arithmetic.max(low, add(mul(unit, sub(high, low)), low))
 
@@ -110,10 +115,12 @@ def _rescale(unit: Array, low: ArrayLike, high: ArrayLike) -> Array:
 def _uniform(
     key: ArrayLike, shape: Axes, dtype: np.dtype, minval: ArrayLike, maxval: ArrayLike
 ) -> Array:
-    low = _parameter("minval", conversion.convert(minval, dtype), shape, TypeError)
-    high = _parameter("maxval", conversion.convert(maxval, dtype), shape, TypeError)
-    return _rescale(
-        _unit_interval(single_key_data("uniform", key), shape, dtype), low, high
+    working = _working_dtype(dtype)
+    low = _parameter("minval", conversion.convert(minval, working), shape, TypeError)
+    high = _parameter("maxval", conversion.convert(maxval, working), shape, TypeError)
+    unit = _unit_interval(single_key_data("uniform", key), shape, dtype)
+    return conversion.convert(
+        _rescale(conversion.convert(unit, working), low, high), dtype
     )
 
 
@@ -134,7 +141,12 @@ def _real_normal(words: Array, shape: Axes, dtype: np.dtype) -> Array:
     one = np.ones((), dtype)
     above_minus_one = np.nextafter(-one, np.zeros_like(one))
     centred = _rescale(_unit_interval(words, shape, dtype), above_minus_one, one)
-    return mul(scalar_like(one, math.sqrt(2)), transcendental.erf_inv(centred))
+    working = _working_dtype(dtype)
+    root_two = scalar_like(one, math.sqrt(2)).astype(working)
+    return conversion.convert(
+        mul(root_two, transcendental.erf_inv(conversion.convert(centred, working))),
+        dtype,
+    )
 
 
 @_sampler
@@ -146,9 +158,8 @@ def _normal(key: ArrayLike, shape: Axes, dtype: np.dtype) -> Array:
         _real_normal(part, shape, families.real_dtype(dtype))
         for part in _two_keys(words)
     ]
-    return complex_numbers.complex(
-        *(arithmetic.div(part, scalar_like(part, math.sqrt(2))) for part in parts)
-    )
+    scale = 1 / scalar_like(parts[0], math.sqrt(2))
+    return complex_numbers.complex(*(mul(part, scale) for part in parts))
 
 
 def normal(

@@ -11,6 +11,7 @@ from jax._src.lib import ir
 from jax._src.rules import derivatives, emitting, mapping
 from jax._src.rules.mapping import Dims, skip
 from jax._src.rules.shapes import unpermute
+from jax._src.tracing import printer
 from jax._src.tracing.avals import ShapedArray, get_aval
 
 derivatives.define_partials(
@@ -110,3 +111,14 @@ def _lower_dot(
         rhs_batching_dimensions=batch[1],
         dtype=out.dtype,
     )
+
+
+def _shown_params(params: dict[str, Any]) -> dict[str, Any]:
+    """Axes read better as lists than as nested tuples; unset options are left out."""
+    axes = tuple(tuple(map(list, pair)) for pair in params["dimension_numbers"])
+    return {name: value for name, value in params.items() if value is not None} | {
+        "dimension_numbers": axes
+    }
+
+
+printer.shown_params[dot_general_p] = _shown_params
