@@ -115,6 +115,12 @@ EXACT = {
         ),
         np.int32([[127]]),
     ),
+    "narrow traced index, long axis": (
+        lambda: jax.jit(lambda i: lax.dynamic_slice(np.arange(300), [i], [1]))(
+            np.int8(-1)
+        ),
+        np.int32([299]),
+    ),
     "full_like": (lambda: lax.full_like(N, 2.5, shape=(2,)), np.int32([2, 2])),
     "zeros_like_array": (lambda: lax.zeros_like_array(F), 0 * F),
 }
