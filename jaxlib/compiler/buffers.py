@@ -20,6 +20,9 @@ ALIGNMENT = 64
 # Smaller buffers stay in the cache anyway, and a kernel in place may need more code.
 _IN_PLACE_BYTES = 1 << 15
 
+# With shorter rows, most vector loads would overlap the store just before, and wait for it.
+_IN_PLACE_ROW = 64
+
 
 class Space(enum.Enum):
     ARGUMENT = "arguments"
@@ -37,7 +40,9 @@ class Address(NamedTuple):
 
 @dataclasses.dataclass
 class BufferPlan:
-    """Attributes:
+    """Where each buffer lies.
+
+    Attributes:
     steps: the schedule's, without the copies that became needless.
     in_place: the steps that write over one of their inputs.
     """
@@ -115,8 +120,10 @@ def _donor(step: Step, target: Buffer, dying: list[Buffer]) -> Buffer | None:
     """The dying input, if any, that `step` may overwrite as it writes `target`."""
     if not isinstance(step, Launch) or not dying:
         return None
-    if target.nbytes < _IN_PLACE_BYTES and not _is_copy(step):
-        return None
+    if not _is_copy(step):
+        rows = step.kernel.axes[-1].extent if step.kernel.axes else 1
+        if target.nbytes < _IN_PLACE_BYTES or rows < _IN_PLACE_ROW:
+            return None
     touched: dict[Buffer, set[Index]] = {}
     for node in step.kernel.nodes:
         if isinstance(node, Load):

@@ -28,7 +28,9 @@ _ENTRY = f"define i32 @entry({_PARAMETERS}) nounwind noinline optnone"
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """Attributes:
+    """A program, ready for LLVM.
+
+    Attributes:
     text: the LLVM IR.
     services: the runtime's functions that it calls.
     work: an estimate of the simple operations that its kernels do in one run.

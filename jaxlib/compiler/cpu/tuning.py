@@ -23,8 +23,11 @@ _ACCESS_COST = 2
 
 # How many steps one accumulator takes before its sum is set aside. When they are rows
 # far apart, the limit is the number of streams that the prefetcher follows.
-_CHAIN = 256
+_CHAIN = 64
 _STRIDED_CHAIN = 32
+
+# LLVM 22 never finishes legalising `x + x` where x is a shuffle of 64 bytes.
+_MAX_SHUFFLED_BYTES = 32
 
 
 class Threading(NamedTuple):
@@ -61,11 +64,16 @@ def choose_tile(kernel: Kernel, vector_bytes: int) -> Tile:
         return Tile()
     model = _Model(kernel, vector_bytes)
     lanes = model.lanes * _unrolling(kernel)
-    straight = _fill(kernel, axes[-1:], lanes)
+    candidates = [_fill(kernel, axes[-1:], lanes)]
     if axes[-1].extent >= lanes and model.is_contiguous(axes[-1]):
-        return straight
-    candidates = [straight, _fill(kernel, axes, lanes), *model.squares(axes)]
+        return candidates[0]
+    side = 8 if model.lanes >= 16 else 4
+    candidates += [_fill(kernel, axes, lanes), *model.squares(axes, side)]
     candidates += [_fill(kernel, [axis], model.lanes) for axis in axes[:-1]]
+    if any(map(model.shuffles_many_bytes, candidates)):
+        candidates = [t for t in candidates if not model.shuffles_many_bytes(t)]
+        candidates += [_fill(kernel, axes, _MAX_SHUFFLED_BYTES)]
+        candidates += model.squares(axes, side=4)
     return min([*dict.fromkeys(candidates), Tile()], key=model.cost)
 
 
@@ -88,17 +96,28 @@ def reduction_block(kernel: Kernel, vector_bytes: int) -> int | None:
     lanes = math.prod(tile.count(axis) for axis in reduced)
     inner = kernel.axes[-1]
     strided = inner.role == Role.PARALLEL and inner.extent > 2 * tile.count(inner)
-    chain = _STRIDED_CHAIN if strided and kernel.points >= 1 << 18 else _CHAIN
-    length = math.prod(axis.extent for axis in reduced)
-    return chain * lanes if length > 4 * chain * lanes else None
+    footprint = _largest_load(kernel)
+    streams = strided and footprint >= max(kernel.points, 1 << 18)
+    block = lanes * (_STRIDED_CHAIN if streams else _CHAIN)
+    # A product of broadcasts has far more points than data: bound its partial results.
+    block = max(block, kernel.points // max(footprint // 16, 1 << 20))
+    return block if math.prod(axis.extent for axis in reduced) > 8 * block else None
+
+
+def _largest_load(kernel: Kernel) -> int:
+    """The most elements that any one load may touch."""
+    pairs = zip(kernel.nodes, loops.node_dependencies(kernel))
+    loaded = [axes for node, axes in pairs if isinstance(node, loops.Load)]
+    return max((math.prod(axis.extent for axis in axes) for axes in loaded), default=0)
 
 
 def _unrolling(kernel: Kernel) -> int:
     """Vectors a step. More hide latency, but take longer to compile."""
     cost = point_cost(kernel)
-    if kernel.reductions and cost <= 16 and kernel.points >= 1 << 12:
-        return 4
-    return 2 if kernel.points * cost >= 1 << 23 else 1
+    if cost <= 16:
+        return 4 if kernel.reductions and kernel.points >= 1 << 12 else 1
+    total = kernel.points * cost
+    return 4 if total >= 1 << 25 else 2 if total >= 1 << 20 else 1
 
 
 def _fill(kernel: Kernel, axes: list[Axis], lanes: int) -> Tile:
@@ -138,13 +157,24 @@ class _Model:
 
     def is_contiguous(self, axis: Axis) -> bool:
         return all(
-            abs(index.stride(axis)) <= 1 and axis not in self._irregular(index)
+            index.stride(axis) in (0, 1) and axis not in self._irregular(index)
             for index, _ in self._accesses
         )
 
-    def squares(self, axes: list[Axis]) -> Iterator[Tile]:
+    def shuffles_many_bytes(self, tile: Tile) -> bool:
+        if tile.width <= _MAX_SHUFFLED_BYTES:
+            return False
+        return any(
+            any(offsets) and any(at not in (n, None) for n, at in enumerate(offsets))
+            for offsets in (
+                tile.offsets(node.index)
+                for node in self._kernel.nodes
+                if isinstance(node, loops.Load) and node.dtype.itemsize == 1
+            )
+        )
+
+    def squares(self, axes: list[Axis], side: int) -> Iterator[Tile]:
         """Tiles over two axes, each of which is the contiguous one of some access."""
-        side = 8 if self.lanes >= 16 else 4
         pair = tuple(
             axis
             for axis in axes

@@ -113,6 +113,8 @@ class Values:
         irregular = tuple(term for term in index.terms if not isinstance(term[0], Axis))
         if self._varies(scope, Index(irregular)):
             lanes = self._index(scope, index, _counter_dtype(index))
+            # With one lane left at the end of an axis, the index comes out as a scalar.
+            lanes = storage.splat(self._code, lanes, scope.tile.width)
             return pointer, f"{lanes.type} {lanes.parts[0]}"
         first = self._sum(scope, Index(index.terms), types.INT64)
         return memory.advance(

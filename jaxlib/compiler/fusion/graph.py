@@ -38,7 +38,9 @@ def own_cost(op: Op) -> int:
 
 
 class Graph:
-    """Attributes:
+    """A region, and where its values come from.
+
+    Attributes:
     producers: the op that defines each value but the parameters.
     """
 

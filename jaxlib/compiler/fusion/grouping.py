@@ -26,10 +26,17 @@ Pattern = tuple[tuple[int, bool], ...]
 
 @dataclasses.dataclass(eq=False)
 class Group:
-    """Attributes:
-    tasks: those that run at every point, in order. The REDUCE ones share one pattern.
-    epilogue: those that run at every point of the reductions' results.
-    reads: the values that it loads from memory.
+    """Tasks that will share a kernel.
+
+    Attributes:
+      order: its place among the groups, which may move later until it has dependents.
+      size: its number of points.
+      tasks: those that run at every point, in order. The REDUCE ones share `pattern`.
+      epilogue: those that run at every point of the reductions' results.
+      reads: the values that it loads from memory.
+      counted: the values whose cost is in `cost`.
+      local: the values that it computes, and so has in registers.
+      cuts: the row-major strides of its tasks' shapes.
     """
 
     order: int
@@ -119,6 +126,8 @@ class _Grouper:
             return None
         producers = sorted(before, key=operator.attrgetter("order"), reverse=True)
         siblings = [self._last_toucher.get(value) for value in footprint.aligned]
+        if _interleaves(task):
+            siblings += self._writers.get(task.outputs[0], [])[-1:]
         candidates = [*producers[:4], *siblings, self._last_of_size.get(size)]
         latest = producers[0].order if producers else -1
         for group in list(dict.fromkeys(filter(None, candidates)))[:8]:
@@ -157,6 +166,13 @@ class _Grouper:
             self._last_toucher.update(dict.fromkeys(footprint.aligned, group))
             if size <= _TINY:
                 self._last_of_size[size] = group
+
+
+def _interleaves(task: Task) -> bool:
+    """Whether the task's piece shares its cache lines with the output's other pieces."""
+    if not task.starts or task.overwrites:
+        return False
+    return task.shape[-1] < task.outputs[0].type.shape[-1] <= _TINY
 
 
 def _added_cost(group: Group, footprint: _Footprint) -> int:

@@ -25,7 +25,9 @@ class Kind(enum.Enum):
 
 @dataclasses.dataclass(eq=False)
 class Task:
-    """Attributes:
+    """One loop's worth of work, before any merging.
+
+    Attributes:
     shape: the space that the task runs over.
     sources: the values that it evaluates.
     outputs: the values that it writes.

@@ -19,7 +19,7 @@ from jaxlib.ir.builder import Builder
 
 _POINTER, _INT = ctypes.c_void_p, ctypes.c_int64
 _Kernel = ctypes.CFUNCTYPE(None, _POINTER, _INT, _INT)
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int32, *[_POINTER] * 5)
+Entry = ctypes.CFUNCTYPE(ctypes.c_int32, *[_POINTER] * 5)
 _mprotect = ctypes.CDLL(None).mprotect
 _mprotect.argtypes = [_POINTER, ctypes.c_size_t, ctypes.c_int]
 _GARBAGE = 0xA5
@@ -82,7 +82,7 @@ def execute(program, module, arguments):
     ]
     scratch = _Guarded(program.scratch_bytes)
     tables = [(_POINTER * len(group))(*(x.address for x in group)) for group in groups]
-    assert _Entry(program.entry)(None, *tables, scratch.address) == 0
+    assert Entry(program.entry)(None, *tables, scratch.address) == 0
     assert all((x.margin == _GARBAGE).all() for x in [*groups[1], scratch])
     return [
         x.data.copy().view(t.dtype).reshape(t.shape)
