@@ -26,8 +26,8 @@ _ACCESS_COST = 2
 _CHAIN = 64
 _STRIDED_CHAIN = 32
 
-# LLVM 22 never finishes legalising `x + x` where x is a shuffle of 64 bytes.
-_MAX_SHUFFLED_BYTES = 32
+# `memory.py` relies on bytes never spanning more than one AVX-512 register.
+_MAX_LANES = 64
 
 
 class Threading(NamedTuple):
@@ -63,17 +63,13 @@ def choose_tile(kernel: Kernel, vector_bytes: int) -> Tile:
     if not axes:
         return Tile()
     model = _Model(kernel, vector_bytes)
-    lanes = model.lanes * _unrolling(kernel)
+    lanes = min(model.lanes * _unrolling(kernel), _MAX_LANES)
     candidates = [_fill(kernel, axes[-1:], lanes)]
     if axes[-1].extent >= lanes and model.is_contiguous(axes[-1]):
         return candidates[0]
     side = 8 if model.lanes >= 16 else 4
     candidates += [_fill(kernel, axes, lanes), *model.squares(axes, side)]
     candidates += [_fill(kernel, [axis], model.lanes) for axis in axes[:-1]]
-    if any(map(model.shuffles_many_bytes, candidates)):
-        candidates = [t for t in candidates if not model.shuffles_many_bytes(t)]
-        candidates += [_fill(kernel, axes, _MAX_SHUFFLED_BYTES)]
-        candidates += model.squares(axes, side=4)
     return min([*dict.fromkeys(candidates), Tile()], key=model.cost)
 
 
@@ -159,18 +155,6 @@ class _Model:
         return all(
             index.stride(axis) in (0, 1) and axis not in self._irregular(index)
             for index, _ in self._accesses
-        )
-
-    def shuffles_many_bytes(self, tile: Tile) -> bool:
-        if tile.width <= _MAX_SHUFFLED_BYTES:
-            return False
-        return any(
-            any(offsets) and any(at not in (n, None) for n, at in enumerate(offsets))
-            for offsets in (
-                tile.offsets(node.index)
-                for node in self._kernel.nodes
-                if isinstance(node, loops.Load) and node.dtype.itemsize == 1
-            )
         )
 
     def squares(self, axes: list[Axis], side: int) -> Iterator[Tile]:

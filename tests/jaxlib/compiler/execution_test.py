@@ -56,6 +56,13 @@ def test_doubling_shuffled_bytes(check, repeats):
     check(double, sample((131,), np.int8))
 
 
+def test_doubling_the_tail_of_a_reduction_of_bytes(check):
+    check(
+        lambda b, x: programs.reduce(b, b.op("add", x, x), (0,), "maximum"),
+        sample((4099,), np.uint8),
+    )
+
+
 def test_irregular_index_in_a_tail_of_one_lane(check):
     def total(b, x):
         flat = b.op("reshape", b.op("transpose", x, permutation=(1, 0)), shape=(35,))
