@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "jaxlib/runtime/array_base.h"
@@ -56,9 +57,7 @@ void CallSignature::AddEqual(PyObject* object, size_t hash) {
 }
 
 void CallSignature::AddHashed(PyObject* object) {
-  Py_hash_t hash = PyObject_Hash(object);
-  if (hash == -1) throw PythonError();
-  AddEqual(object, hash);
+  AddEqual(object, HashOf(object));
 }
 
 // Equality alone would confuse (1,) with (1.0,) and 0.0 with -0.0, and would

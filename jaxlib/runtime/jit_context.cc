@@ -7,9 +7,7 @@ namespace {
 PyObject* global_context = nullptr;
 
 Ref Pack(PyObject* key) {
-  Py_hash_t hash = PyObject_Hash(key);
-  if (hash == -1) throw PythonError();
-  return Own(Py_BuildValue("On", key, hash));
+  return Own(Py_BuildValue("On", key, HashOf(key)));
 }
 
 ContextKey Unpack(PyObject* context) {

@@ -44,7 +44,7 @@ JitFunctionObject& Self(PyObject* self) {
 // Returns the call's result and the Python object of its fast path, or `None`.
 std::pair<Ref, Ref> CallSlowPath(const JitState& state,
                                  const CallArguments& call) {
-  Ref pair = Own(PyObject_Vectorcall(state.cache_miss.get(), call.values,
+  Ref pair = Own(EnterPython(PyObject_Vectorcall, state.cache_miss.get(), call.values,
                                      call.positional_count, call.names));
   if (!PyTuple_Check(pair.get()) || PyTuple_GET_SIZE(pair.get()) != 2) {
     Raise(PyExc_TypeError,
@@ -92,7 +92,7 @@ PyObject* Vectorcall(PyObject* self, PyObject* const* values, size_t count,
 StaticArguments ParseStatics(PyObject* positions, PyObject* names) {
   StaticArguments statics;
   if (positions != nullptr) {
-    Ref tuple = Own(PySequence_Tuple(positions));
+    Ref tuple = ToTuple(positions);
     for (PyObject* item : TupleItems(tuple.get())) {
       Py_ssize_t position = PyNumber_AsSsize_t(item, nullptr);
       if (position == -1 && PyErr_Occurred()) throw PythonError();
@@ -100,7 +100,7 @@ StaticArguments ParseStatics(PyObject* positions, PyObject* names) {
     }
   }
   if (names != nullptr) {
-    Ref tuple = Own(PySequence_Tuple(names));
+    Ref tuple = ToTuple(names);
     for (PyObject* item : TupleItems(tuple.get())) {
       statics.names.push_back(Own(PyUnicode_FromObject(item)));
     }

@@ -77,7 +77,6 @@ class BlockCache {
 
   MemoryBlock* Take(int64_t capacity) {
     std::lock_guard lock(mutex_);
-    // Also makes the queue that `Put`, which must not fail, will need.
     std::deque<MemoryBlock*>& blocks = by_capacity_[capacity];
     if (blocks.empty()) return nullptr;
     MemoryBlock* block = blocks.back();

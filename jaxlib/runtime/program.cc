@@ -43,7 +43,7 @@ std::vector<Memory> Program::Run(std::span<const Memory> arguments) const {
   int32_t status = entry(&run, pointers.data(), result_pointers,
                          result_pointers + results.size(),
                          scratch ? scratch.data() : nullptr);
-  ReacquireGil(thread);
+  EnterPython(PyEval_RestoreThread, thread);
 
   if (const char* failure = run.failure) {
     Raise(RuntimeErrorType(), "INTERNAL: the program failed: %s.", failure);
@@ -56,7 +56,7 @@ std::vector<Memory> Program::Run(std::span<const Memory> arguments) const {
 }
 
 Ref Program::Execute(PyObject* buffers) const {
-  Ref tuple = Own(PySequence_Tuple(buffers));
+  Ref tuple = ToTuple(buffers);
   std::span<PyObject* const> items = TupleItems(tuple.get());
   CheckCount(argument_types.size(), items.size());
   std::vector<Memory> arguments;

@@ -1,7 +1,5 @@
 #include "jaxlib/runtime/python.h"
 
-#include <unistd.h>
-
 #include <cstdarg>
 #include <new>
 
@@ -79,16 +77,6 @@ std::string ToUtf8(const Ref& text) {
       Own(PyUnicode_AsEncodedString(text.get(), "utf-8", "backslashreplace"));
   return {PyBytes_AS_STRING(bytes.get()),
           static_cast<size_t>(PyBytes_GET_SIZE(bytes.get()))};
-}
-
-void ReacquireGil(PyThreadState* state) {
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    // Before 3.14, an exiting interpreter ends a daemon thread by unwinding
-    // its stack, which would release references without the GIL.
-    for (;;) pause();
-  }
 }
 
 PyTypeObject* AddType(PyObject* module, const char* qualified_name, size_t size,

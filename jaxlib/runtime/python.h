@@ -10,6 +10,7 @@
 #define JAXLIB_RUNTIME_PYTHON_H_
 
 #include <Python.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <exception>
@@ -82,8 +83,30 @@ PyObject* Guard(Body body) {
   }
 }
 
+// Calls a C function that may let go of the GIL, as all Python code may. Before
+// 3.14, an exiting interpreter ends a daemon thread at that point by unwinding
+// its stack, which would release references without the GIL. This parks it.
+template <typename Function, typename... Arguments>
+auto EnterPython(Function function, Arguments... arguments) {
+  try {
+    return function(arguments...);
+  } catch (...) {
+    for (;;) pause();
+  }
+}
+
 inline bool Equal(PyObject* a, PyObject* b) {
-  return a == b || Check(PyObject_RichCompareBool(a, b, Py_EQ));
+  return a == b || Check(EnterPython(PyObject_RichCompareBool, a, b, Py_EQ));
+}
+
+inline Py_hash_t HashOf(PyObject* object) {
+  Py_hash_t hash = EnterPython(PyObject_Hash, object);
+  if (hash == -1) throw PythonError();
+  return hash;
+}
+
+inline Ref ToTuple(PyObject* iterable) {
+  return Own(EnterPython(PySequence_Tuple, iterable));
 }
 
 inline Ref Attribute(PyObject* object, const char* name) {
@@ -93,7 +116,7 @@ inline Ref Attribute(PyObject* object, const char* name) {
 template <typename... Arguments>
 Ref Call(PyObject* function, Arguments... arguments) {
   PyObject* array[] = {arguments...};
-  return Own(PyObject_Vectorcall(function, array, sizeof...(arguments), {}));
+  return Own(EnterPython(PyObject_Vectorcall, function, array, sizeof...(arguments), nullptr));
 }
 
 inline std::span<PyObject* const> TupleItems(PyObject* tuple) {
@@ -112,9 +135,6 @@ inline size_t MixHash(size_t hash, size_t value) {
   hash = (hash ^ value) * 0x9e3779b97f4a7c15;
   return hash ^ (hash >> 32);
 }
-
-// Ends `PyEval_SaveThread`.
-void ReacquireGil(PyThreadState* state);
 
 template <typename Function>
 PyType_Slot Slot(int id, Function* function) {

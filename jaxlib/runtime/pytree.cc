@@ -30,7 +30,7 @@ Ref OpenMatching(const Node& expected, PyObject* object) {
 }
 
 Ref OpenIterable(const Node& expected, PyObject* object) {
-  Ref children = Own(PySequence_Tuple(object));
+  Ref children = ToTuple(object);
   if (TupleItems(children.get()).size() != expected.arity) {
     Raise(PyExc_ValueError, "Expected an iterable of %zu items, got %R.",
           expected.arity, object);

@@ -81,7 +81,7 @@ std::pair<Ref, Ref> OpenCustom(const Registration& custom, PyObject* object) {
           "first, but returned %R.",
           custom.type.get(), children);
   }
-  return {Own(PySequence_Tuple(children)),
+  return {ToTuple(children),
           Borrow(PyTuple_GET_ITEM(result.get(), 1))};
 }
 
@@ -105,7 +105,7 @@ Node Node::FromDescription(PyObject* description, size_t arity) {
     }
     if (node.kind == NodeKind::kCustom) node.data = Borrow(metadata);
     if (node.kind == NodeKind::kDict) {
-      node.data = Own(PySequence_Tuple(metadata));
+      node.data = ToTuple(metadata);
     }
   }
   bool childless = node.kind == NodeKind::kLeaf || node.kind == NodeKind::kNone;
@@ -151,7 +151,7 @@ Ref Node::Build(std::span<Ref> children) const {
     case NodeKind::kTuple:
       return MoveToTuple(children);
     case NodeKind::kNamedTuple:
-      return Own(PyObject_CallObject(data.get(), MoveToTuple(children).get()));
+      return Own(EnterPython(PyObject_CallObject, data.get(), MoveToTuple(children).get()));
     case NodeKind::kList:
       return MoveToList(children);
     case NodeKind::kDict: {

@@ -88,7 +88,7 @@ ElementType ElementType::From(PyObject* dtype_like) {
 }
 
 TensorType TensorType::From(PyObject* shape, ElementType element) {
-  Ref sizes = Own(PySequence_Tuple(shape));
+  Ref sizes = ToTuple(shape);
   int64_t bytes = element.size;
   bool overflows = false, empty = false;
   for (PyObject* item : TupleItems(sizes.get())) {

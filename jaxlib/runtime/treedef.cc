@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -36,7 +37,7 @@ Ref Pair(const Ref& first, const Ref& second) {
 
 std::vector<Ref> Collect(PyObject* iterable) {
   Ref sequence = PyList_CheckExact(iterable) ? Borrow(iterable)
-                                             : Own(PySequence_Tuple(iterable));
+                                             : ToTuple(iterable);
   std::vector<Ref> items(PySequence_Fast_GET_SIZE(sequence.get()));
   for (size_t i = 0; i < items.size(); ++i) {
     items[i] = Borrow(PySequence_Fast_ITEMS(sequence.get())[i]);
@@ -150,7 +151,7 @@ PyObject* Restore(PyObject*, PyObject* nodes) {
     for (const Ref& item : Collect(nodes)) {
       PyObject* description;
       Py_ssize_t arity;
-      Ref pair = Own(PySequence_Tuple(item.get()));
+      Ref pair = ToTuple(item.get());
       if (!PyArg_ParseTuple(pair.get(), "On", &description, &arity)) {
         throw PythonError();
       }
