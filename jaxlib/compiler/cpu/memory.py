@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jaxlib.compiler.cpu import tiles
+from jaxlib.compiler.cpu import barriers, tiles
 from jaxlib.compiler.cpu.tiles import Offsets
 from jaxlib.compiler.scalar import storage
 from jaxlib.compiler.scalar.code import Code, Lanes, vector_type
@@ -60,13 +60,10 @@ class Memory:
         # An idle lane takes whatever is nearest to hand, so long as it is not poison.
         order = [n % size if at is None else places[at] for n, at in enumerate(offsets)]
         vector = self._shuffle(pieces[0], "poison", size, order)
-        if vector != pieces[0] and self._span == len(offsets) == 64:
-            # LLVM 22 never finishes legalising `x + x` if it sees that x is a shuffle
-            # of 64 bytes. An empty instruction hides where x came from.
-            vector = self._code.value(
-                f'call <64 x i8> asm "", "=v,0"(<64 x i8> {vector})'
-            )
-        return storage.from_memory(self._code, vector, self._dtype, len(offsets))
+        lanes = storage.from_memory(self._code, vector, self._dtype, len(offsets))
+        if vector == pieces[0]:
+            return lanes
+        return barriers.after_shuffle(self._code, lanes)
 
     def store(self, pointer: str, offsets: Offsets, lanes: Lanes) -> None:
         windows = tiles.windows(offsets, self._span)

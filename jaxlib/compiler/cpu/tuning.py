@@ -26,7 +26,7 @@ _ACCESS_COST = 2
 _CHAIN = 64
 _STRIDED_CHAIN = 32
 
-# `memory.py` relies on bytes never spanning more than one AVX-512 register.
+# Wider tiles are slow to compile, and `barriers.after_shuffle` does not cover them.
 _MAX_LANES = 64
 
 

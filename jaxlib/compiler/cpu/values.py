@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from jaxlib.compiler.cpu import barriers
 from jaxlib.compiler.cpu.memory import Memory
 from jaxlib.compiler.cpu.tiles import Tile
 from jaxlib.compiler.errors import CompileError
@@ -42,6 +43,8 @@ def apply(
     code: Code, node: loops.Apply, values: Sequence[Lanes] | dict[int, Lanes]
 ) -> Lanes:
     operands = [values[n] for n in node.operands]
+    if node.name == "multiply":
+        operands = [barriers.before_multiply(code, lanes) for lanes in operands]
     try:
         return elementwise.emit(
             code, node.name, operands, node.dtype, dict(node.attributes)

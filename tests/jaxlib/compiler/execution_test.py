@@ -63,6 +63,14 @@ def test_doubling_the_tail_of_a_reduction_of_bytes(check):
     )
 
 
+def test_widening_product_of_shuffled_and_bitcast_floats(check):
+    def product(b, x, y):
+        bits = b.op("bitcast_convert", y, dtype=np.int32)
+        return programs.dot(b, x, bits, ((1, 0), (0, 1)), dtype=np.int64)
+
+    check(product, sample((7, 33), np.int32), sample((33, 7)))
+
+
 def test_irregular_index_in_a_tail_of_one_lane(check):
     def total(b, x):
         flat = b.op("reshape", b.op("transpose", x, permutation=(1, 0)), shape=(35,))

@@ -1,0 +1,38 @@
+"""Steers round two faults in LLVM 22's code generator for AVX-512.
+
+Both come from rewrites that look through several instructions. An empty inline assembly
+statement costs nothing at run time, and hides where a register's value came from.
+"""
+
+from jaxlib.compiler.scalar import storage
+from jaxlib.compiler.scalar.code import Code, Lanes
+
+
+def after_shuffle(code: Code, lanes: Lanes) -> Lanes:
+    """LLVM never finishes legalising `x + x`, if x is a shuffle of 64 bytes."""
+    return _hide(code, lanes) if lanes.type == "<64 x i8>" else lanes
+
+
+def before_multiply(code: Code, lanes: Lanes) -> Lanes:
+    """LLVM may abort on a 64-bit product of widened integers, if some lanes go unused."""
+    wide = lanes.dtype.kind in "iu" and lanes.dtype.itemsize == 8 and lanes.width >= 8
+    return _hide(code, lanes) if wide else lanes
+
+
+def _hide(code: Code, lanes: Lanes) -> Lanes:
+    if "avx512bw" not in code.features:
+        return lanes
+    if lanes.width * lanes.dtype.itemsize == 64:
+        call = f'call {lanes.type} asm "", "=v,0"({lanes.type} {lanes.parts[0]})'
+        return Lanes(lanes.dtype, lanes.width, (code.value(call),))
+    half = lanes.width // 2
+    low, high = (
+        _hide(code, storage.shuffle(code, lanes, range(start, start + half)))
+        for start in (0, half)
+    )
+    order = ", ".join(f"i32 {n}" for n in range(lanes.width))
+    joined = code.value(
+        f"shufflevector {low.type} {low.parts[0]}, {high.type} {high.parts[0]}, "
+        f"<{lanes.width} x i32> <{order}>"
+    )
+    return Lanes(lanes.dtype, lanes.width, (joined,))
