@@ -10,7 +10,8 @@ from jaxlib.ir import types, verifier
 from jaxlib.ir.ops import table
 from tests.jaxlib.compiler import random_programs
 
-SEEDS = range(250)
+# Beyond the range: a byte shuffle that LLVM loops on, complex NaNs, a uniform gather.
+SEEDS = [*range(250), 608, 739, 1259]
 LARGE_SEEDS = range(1000, 1025)
 
 
