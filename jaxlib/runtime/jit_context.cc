@@ -6,9 +6,7 @@ namespace {
 // A context is stored as the tuple (key, hash), or null if never set.
 PyObject* global_context = nullptr;
 
-Ref Pack(PyObject* key) {
-  return Own(Py_BuildValue("On", key, HashOf(key)));
-}
+Ref Pack(PyObject* key) { return Own(Py_BuildValue("On", key, HashOf(key))); }
 
 ContextKey Unpack(PyObject* context) {
   if (context == nullptr || PyTuple_GET_ITEM(context, 0) == Py_None) {

@@ -44,8 +44,8 @@ JitFunctionObject& Self(PyObject* self) {
 // Returns the call's result and the Python object of its fast path, or `None`.
 std::pair<Ref, Ref> CallSlowPath(const JitState& state,
                                  const CallArguments& call) {
-  Ref pair = Own(EnterPython(PyObject_Vectorcall, state.cache_miss.get(), call.values,
-                                     call.positional_count, call.names));
+  Ref pair = Own(EnterPython(PyObject_Vectorcall, state.cache_miss.get(),
+                             call.values, call.positional_count, call.names));
   if (!PyTuple_Check(pair.get()) || PyTuple_GET_SIZE(pair.get()) != 2) {
     Raise(PyExc_TypeError,
           "The cache_miss of %U must return (result, fast_path), got %R.",

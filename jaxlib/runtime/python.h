@@ -116,7 +116,8 @@ inline Ref Attribute(PyObject* object, const char* name) {
 template <typename... Arguments>
 Ref Call(PyObject* function, Arguments... arguments) {
   PyObject* array[] = {arguments...};
-  return Own(EnterPython(PyObject_Vectorcall, function, array, sizeof...(arguments), nullptr));
+  return Own(EnterPython(PyObject_Vectorcall, function, array,
+                         sizeof...(arguments), nullptr));
 }
 
 inline std::span<PyObject* const> TupleItems(PyObject* tuple) {

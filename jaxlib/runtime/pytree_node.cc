@@ -81,8 +81,7 @@ std::pair<Ref, Ref> OpenCustom(const Registration& custom, PyObject* object) {
           "first, but returned %R.",
           custom.type.get(), children);
   }
-  return {ToTuple(children),
-          Borrow(PyTuple_GET_ITEM(result.get(), 1))};
+  return {ToTuple(children), Borrow(PyTuple_GET_ITEM(result.get(), 1))};
 }
 
 }  // namespace
@@ -151,7 +150,8 @@ Ref Node::Build(std::span<Ref> children) const {
     case NodeKind::kTuple:
       return MoveToTuple(children);
     case NodeKind::kNamedTuple:
-      return Own(EnterPython(PyObject_CallObject, data.get(), MoveToTuple(children).get()));
+      return Own(EnterPython(PyObject_CallObject, data.get(),
+                             MoveToTuple(children).get()));
     case NodeKind::kList:
       return MoveToList(children);
     case NodeKind::kDict: {

@@ -36,8 +36,8 @@ Ref Pair(const Ref& first, const Ref& second) {
 }
 
 std::vector<Ref> Collect(PyObject* iterable) {
-  Ref sequence = PyList_CheckExact(iterable) ? Borrow(iterable)
-                                             : ToTuple(iterable);
+  Ref sequence =
+      PyList_CheckExact(iterable) ? Borrow(iterable) : ToTuple(iterable);
   std::vector<Ref> items(PySequence_Fast_GET_SIZE(sequence.get()));
   for (size_t i = 0; i < items.size(); ++i) {
     items[i] = Borrow(PySequence_Fast_ITEMS(sequence.get())[i]);

@@ -416,35 +416,32 @@ import sys, threading, time
 import numpy as np
 from jaxlib.runtime import native
 
-class Key:
-    def __hash__(self):
-        return 0
-
-    def __del__(self):
-        pass
-
-def miss(*args):
-    inside.release()
-    while True:
-        time.sleep(0.001)
+class Node:
+    pass
 
 class SlowExit:
     def __del__(self, sleep=time.sleep):
         sleep(0.05)
 
-class Node:
-    pass
+def stall(*args):
+    inside.release()
+    while True:
+        time.sleep(0.001)
+
+def flatten(node):
+    native.flatten([node, 0], lambda x: type(x) is int and stall())
 
 inside = threading.Semaphore(0)
-native.register_node(Node, lambda _: ([np.ones(2)], Key()), id)
-for call in (native.JitFunction("f", miss), lambda x: native.flatten([x, [0]], stall)):
-    stall = lambda x: x == [0] and miss()
+# Only the native frames refer to these arrays and this metadata.
+native.register_node(Node, lambda _: ([np.ones(2)], Node()), id)
+for call in (native.JitFunction("f", stall), flatten):
     threading.Thread(target=call, args=[Node()], daemon=True).start()
-    inside.acquire()
+    assert inside.acquire(timeout=30)
 sys.slow_exit = SlowExit()
 """
 
 
 def test_exit_while_daemon_threads_are_inside_calls():
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
-    subprocess.run([sys.executable, "-c", DAEMON_THREADS], env=environment, check=True)
+    command = [sys.executable, "-c", DAEMON_THREADS]
+    subprocess.run(command, env=environment, check=True, timeout=60)
