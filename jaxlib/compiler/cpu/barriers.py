@@ -1,8 +1,10 @@
-"""Steers round two faults in LLVM 22's code generator for AVX-512.
+"""Steers round faults in LLVM 22's code generator.
 
-Both come from rewrites that look through several instructions. An empty inline assembly
-statement costs nothing at run time, and hides where a register's value came from.
+They come from rewrites that look through several instructions. An empty inline assembly
+statement or a volatile load costs next to nothing, and stops LLVM from looking.
 """
+
+import numpy as np
 
 from jaxlib.compiler.scalar import storage
 from jaxlib.compiler.scalar.code import Code, Lanes
@@ -17,6 +19,15 @@ def before_multiply(code: Code, lanes: Lanes) -> Lanes:
     """LLVM may abort on a 64-bit product of widened integers, if some lanes go unused."""
     wide = lanes.dtype.kind in "iu" and lanes.dtype.itemsize == 8 and lanes.width >= 8
     return _hide(code, lanes) if wide else lanes
+
+
+def load_scalar(code: Code, pointer: str, dtype: np.dtype) -> Lanes:
+    """With AVX alone, LLVM may fold a float's load into a blend that reads 16 bytes."""
+    if dtype.kind != "f" or "avx" not in code.features or "avx512f" in code.features:
+        return storage.load(code, pointer, dtype, 1)
+    type_ = storage.memory_type(dtype, 1)
+    name = code.value(f"load volatile {type_}, ptr {pointer}, align {dtype.itemsize}")
+    return Lanes(dtype, 1, (name,))
 
 
 def _hide(code: Code, lanes: Lanes) -> Lanes:

@@ -103,7 +103,7 @@ class Values:
             return memory.gather(pointer, indices, scope.tile.mask())
         if self._varies(scope, node.index):
             return memory.load(pointer, scope.tile.offsets(node.index))
-        return storage.load(self._code, pointer, node.dtype, 1)
+        return barriers.load_scalar(self._code, pointer, node.dtype)
 
     def _varies(self, scope: Scope, index: Index) -> bool:
         return not loops.axes_of(index, self._dependencies).isdisjoint(scope.tile.axes)

@@ -71,6 +71,14 @@ def test_widening_product_of_shuffled_and_bitcast_floats(check):
     check(product, sample((7, 33), np.int32), sample((33, 7)))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_scalar_select_reads_only_its_operands(check, dtype):
+    def choose(b, x, y, z):
+        return b.op("select", b.op("compare", x, y, comparison_direction="GT"), z, y)
+
+    check(choose, *(np.array(number, dtype) for number in (2, -2, 0.25)))
+
+
 def test_irregular_index_in_a_tail_of_one_lane(check):
     def total(b, x):
         flat = b.op("reshape", b.op("transpose", x, permutation=(1, 0)), shape=(35,))
