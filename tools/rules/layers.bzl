@@ -1,0 +1,52 @@
+"""The layers of the code base. Bazel, the import checker and sync_build all read this."""
+
+# Bottom first. A module may import from its own layer and from earlier rows; the layers
+# of one row may not import each other. A module is in the layer with its longest prefix.
+LAYERS = [
+    {"version": ["jax.version", "jaxlib.version"]},
+    {"jaxlib_ir": ["jaxlib.ir"]},
+    {
+        "jaxlib_compiler": ["jaxlib.compiler"],
+        "jaxlib_interpreter": ["jaxlib.interpreter"],
+        "jaxlib_runtime": ["jaxlib.runtime"],
+    },
+    {"jaxlib_client": ["jaxlib"]},
+    {"lib": ["jax._src.lib"]},
+    {"foundations": ["jax._src"]},
+    {"tracing": ["jax._src.core", "jax._src.tracing"]},
+    {
+        "lax": ["jax._src.lax"],
+        "runtime": ["jax._src.lib.xla_bridge", "jax._src.runtime", "jax._src.xla_bridge"],
+    },
+    {"interpreters": ["jax._src.interpreters"]},
+    {"rules": ["jax._src.rules"]},
+    {"dispatch": ["jax._src.dispatch", "jax._src.execution"]},
+    {"higher_order": ["jax._src.higher_order"]},
+    {"transforms": ["jax._src.transforms"]},
+    {"numpy": ["jax._src.numpy"]},
+    {"libraries": ["jax._src.random"]},
+    {"top": ["jax._src.top"]},
+    {"api": ["jax"]},
+    {"user": [""]},
+]
+
+# The only layers outside jaxlib that may import it.
+JAXLIB_IMPORTERS = ["lib", "user"]
+
+RANKS = {layer: rank for rank, row in enumerate(LAYERS) for layer in row}
+
+def layer_fault(importer, imported):
+    """Why layer `importer` may not use layer `imported`.
+
+    Args:
+      importer: a layer's name.
+      imported: a layer's name.
+
+    Returns:
+      The reason and its cure, or None if the import is allowed.
+    """
+    if importer != imported and RANKS[imported] >= RANKS[importer]:
+        return "layer '{}' is not below layer '{}'. Move the shared code down, or this code up".format(imported, importer)
+    if imported.startswith("jaxlib") and not importer.startswith("jaxlib") and importer not in JAXLIB_IMPORTERS:
+        return "only jax._src.lib may import jaxlib. Import it from there"
+    return None

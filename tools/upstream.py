@@ -1,0 +1,55 @@
+"""Runs a module of this repository in a new process, under our JAX or upstream's.
+
+A target that uses upstream lists `UPSTREAM_JAX` of //third_party/upstream_jax:defs.bzl
+in its `data`.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tools import runfiles
+
+_LISTING = runfiles.REPOSITORY / "third_party/upstream_jax/upstream_jax.path"
+
+
+def is_available() -> bool:
+    return _LISTING.exists()
+
+
+def _upstream_path(scratch: Path) -> list[str]:
+    """Upstream and its NumPy first, then this process's packages less our jax."""
+    for folder in runfiles.REPOSITORY.iterdir():
+        if folder.name not in ("jax", "jaxlib"):
+            (scratch / folder.name).symlink_to(folder)
+    own = [
+        str(runfiles.REPOSITORY.parent / root) for root in _LISTING.read_text().split()
+    ]
+    others = [entry for entry in sys.path if Path(entry).name == "site"]
+    return [*own, str(scratch), *others]
+
+
+def run(
+    module: str,
+    arguments: Sequence[str],
+    *,
+    upstream: bool,
+    variables: Mapping[str, str] = os.environ,
+) -> str:
+    """Runs `python -m module arguments`, and returns its standard output."""
+    with tempfile.TemporaryDirectory() as scratch:
+        path = _upstream_path(Path(scratch)) if upstream else sys.path
+        return subprocess.run(
+            [sys.executable, "-B", "-s", "-P", "-m", module, *arguments],
+            env={
+                **variables,
+                "PYTHONPATH": os.pathsep.join(path),
+                "JAX_PLATFORMS": "cpu",
+            },
+            check=True,
+            text=True,
+            stdout=subprocess.PIPE,
+        ).stdout
