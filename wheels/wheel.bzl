@@ -1,0 +1,58 @@
+"""Builds a wheel from what a library needs at run time."""
+
+load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
+load("//third_party/pypi:requirements.bzl", "GROUPS")
+load("//third_party/python:versions.bzl", "PYTHON_VERSIONS")
+load(":version.bzl", "LOCAL_VERSION", "VERSION")
+
+def _wheel_impl(ctx):
+    # The file's name holds a tag that only the binaries can tell, so the output is a folder.
+    folder = ctx.actions.declare_directory(ctx.label.name)
+    repository = "../{}/".format(ctx.label.workspace_name) if ctx.label.workspace_name else ""
+    members = {
+        file.short_path.removeprefix(repository): file
+        for file in ctx.attr.library[DefaultInfo].default_runfiles.files.to_list()
+        if file.short_path.startswith(repository + ctx.attr.package + "/")
+    }
+    version = "{}+{}".format(VERSION, LOCAL_VERSION)
+    request = ctx.actions.declare_file(ctx.label.name + ".json")
+    ctx.actions.write(request, json.encode({
+        "license": ctx.file._license.path,
+        "members": {name: file.path for name, file in members.items()},
+        "name": ctx.attr.package,
+        "python": None if ctx.attr.pure else ctx.attr._python_version[BuildSettingInfo].value,
+        "pythons": PYTHON_VERSIONS,
+        "readme": ctx.file.readme.path,
+        "requires": ["{}=={}".format(name, version) for name in ctx.attr.pins] +
+                    [GROUPS["runtime"][module] for module in ctx.attr.requires],
+        "summary": ctx.attr.summary,
+        "version": version,
+    }))
+    ctx.actions.run(
+        executable = ctx.executable._builder,
+        arguments = [request.path, folder.path, ctx.file._patchelf.path],
+        inputs = members.values() + [request, ctx.file._license, ctx.file.readme],
+        tools = [ctx.file._patchelf],
+        outputs = [folder],
+        mnemonic = "BuildWheel",
+        progress_message = "Building the {} wheel".format(ctx.attr.package),
+    )
+    return [DefaultInfo(files = depset([folder]), runfiles = ctx.runfiles([folder]))]
+
+wheel = rule(
+    implementation = _wheel_impl,
+    doc = "A folder with one wheel, which holds the files of `package` that `library` reaches.",
+    attrs = {
+        "library": attr.label(doc = "The root of the dependency graph to ship.", mandatory = True),
+        "package": attr.string(doc = "The top-level package, and the distribution's name.", mandatory = True),
+        "pins": attr.string_list(doc = "Distributions of ours that it needs at exactly its version."),
+        "pure": attr.bool(doc = "Whether it is free of compiled code."),
+        "readme": attr.label(doc = "Its description, in Markdown.", allow_single_file = [".md"], mandatory = True),
+        "requires": attr.string_list(doc = "Import names from the runtime group of requirements.bzl."),
+        "summary": attr.string(doc = "One line about it.", mandatory = True),
+        "_builder": attr.label(default = "//wheels:build_wheel", executable = True, cfg = "exec"),
+        "_license": attr.label(default = "//:LICENSE", allow_single_file = True),
+        "_patchelf": attr.label(default = "@pypi//:patchelf.bin", allow_single_file = True, cfg = "exec"),
+        "_python_version": attr.label(default = "//third_party/python:version"),
+    },
+)
