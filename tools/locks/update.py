@@ -72,13 +72,18 @@ def _bazelisk() -> None:
 def updaters(uv: Path) -> dict[str, Callable[[], None]]:
     """For each folder of third_party/, the function that rewrites its locks."""
     bazel = (_ROOT / ".bazelversion").read_text().strip()
+    oldest = _python_versions("pypi_oldest/requirements.bzl")
     upstream = _python_versions("upstream_jax/requirements.bzl")
     return {
+        "actionlint": lambda: _conda("actionlint", "actionlint"),
         "bazel": lambda: _conda("bazel", f"bazel={bazel}"),
         "bazelisk": _bazelisk,
         "buildifier": lambda: _conda("buildifier", "buildifier"),
         "gcc": lambda: _conda("gcc", "gxx_impl_linux-64=14.3", "sysroot_linux-64=2.28"),
+        "graphviz": lambda: _conda("graphviz", "graphviz"),
+        "postgresql": lambda: _conda("postgresql", "postgresql"),
         "pypi": lambda: _wheels(uv, "pypi", _python_versions()),
+        "pypi_oldest": lambda: _wheels(uv, "pypi_oldest", oldest),
         "python": _pythons,
         "rule_sets": lambda: _rule_sets(uv),
         "upstream_jax": lambda: _wheels(uv, "upstream_jax", upstream),
