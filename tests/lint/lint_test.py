@@ -1,4 +1,4 @@
-"""ruff, buildifier and clang-format over the whole checkout. The build runs pyrefly."""
+"""The linters and formatters, over the whole checkout. The build runs pyrefly."""
 
 import subprocess
 
@@ -46,3 +46,11 @@ def test_clang_format(root):
         runfiles.REPOSITORY.parent.glob("*/clang-format/site/**/bin/clang-format")
     )
     check(root, [program, "--dry-run", "--Werror"], "*.cc", "*.h")
+
+
+def test_actionlint(root):
+    # Left on, these two would run whatever the host has installed.
+    command = [runfiles.path("ACTIONLINT"), "-shellcheck=", "-pyflakes="]
+    # actionlint finds the workflows that others call from the repository's root.
+    (root / ".git").mkdir()
+    check(root, command, ".github/workflows/*.yml")
