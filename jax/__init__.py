@@ -1,4 +1,4 @@
-"""Composable transformations of NumPy-style programs: differentiate, vectorise, compile."""
+"""Composable transformations of NumPy code: differentiate, vectorise, compile."""
 
 from jax import core as core
 from jax import dtypes as dtypes

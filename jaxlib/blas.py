@@ -38,5 +38,6 @@ def load() -> None:
         native.load_blas(os.fsencode(path))
     except RuntimeError as error:
         raise native.XlaRuntimeError(
-            f"The OpenBLAS of the scipy-openblas32 package does not load: {error}. {_CURE}"
+            f"The OpenBLAS of the scipy-openblas32 package does not load: {error}. "
+            f"{_CURE}"
         ) from error

@@ -84,7 +84,7 @@ def _set_overrides(values: dict[str, Any]) -> None:
 
 
 def trace_context() -> Hashable:
-    """The values, in this thread, of all the options that can change a traced program."""
+    """The values, in this thread, of the options that can change a traced program."""
     if _overrides.values:
         return tuple(option.value for option in _traced_options)
     return _global_context
@@ -93,7 +93,7 @@ def trace_context() -> Hashable:
 def watch_trace_context(
     on_global: Callable[[Hashable], None], on_thread: Callable[[Hashable], None]
 ) -> None:
-    """Mirrors `trace_context()` elsewhere, as a process-wide key and a key for each thread."""
+    """Mirrors `trace_context()` elsewhere, as a process-wide key and one per thread."""
     _global_watchers.append(on_global)
     _thread_watchers.append(on_thread)
     on_global(_global_context)
@@ -167,7 +167,7 @@ platforms = _text("jax_platforms")
 
 
 class Config:
-    """`jax.config`: every option under its full name, such as `config.jax_enable_x64`."""
+    """`jax.config`: every option under its full name, as in `config.jax_enable_x64`."""
 
     __slots__ = ()
 

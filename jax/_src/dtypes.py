@@ -1,13 +1,14 @@
 """Element types: which ones arrays may have, and what two of them promote to.
 
-Promotion is the least upper bound in a lattice whose nodes are the NumPy dtypes and three
-*weak* types, which stand for Python's `int`, `float` and `complex`. A weak value adopts the
-precision of what it meets:
+Promotion is the least upper bound in a lattice whose nodes are the NumPy dtypes and
+three *weak* types, which stand for Python's `int`, `float` and `complex`. A weak value
+adopts the precision of what it meets:
 
     result_type(np.int8(1), 2)      # int8
     result_type(np.int8(1), 2.0)    # float32, weak
 
-Unless `jax_enable_x64` is set, 64-bit types are *canonicalised* to their 32-bit neighbours.
+Unless `jax_enable_x64` is set, 64-bit types are *canonicalised* to their 32-bit
+neighbours.
 """
 
 import functools
@@ -40,7 +41,7 @@ class TypePromotionError(ValueError):
 
 
 class extended(np.generic):
-    """The abstract scalar type above every extended dtype, for use with `issubdtype`."""
+    """The abstract scalar type above every extended dtype, for `issubdtype`."""
 
 
 class prng_key(extended):
@@ -57,7 +58,8 @@ class ExtendedDType:
     type: type
     storage: np.dtype
 
-    # NumPy's letter for opaque data, so that tests of `dtype.kind` need no special case.
+    # NumPy's letter for opaque data, so that tests of `dtype.kind` need no special
+    # case.
     kind = "V"
 
     @property
@@ -118,7 +120,7 @@ _WIDEST = {
 
 
 def kind(dtype: Any) -> str:
-    """Returns a dtype's NumPy letter (b, u, i, f or c), with bfloat16 as "f"; else "V"."""
+    """A dtype's NumPy letter (b, u, i, f or c), with bfloat16 as "f"; else "V"."""
     return _KINDS.get(dtype, "V")
 
 
@@ -144,7 +146,7 @@ def _canonicalize(spec: Any, x64: bool, allow_extended: bool) -> Any:
 
 
 def dtype(x: Any, *, canonicalize: bool = False) -> Any:
-    """Returns the dtype of an array or scalar, or the one that a type or a string names."""
+    """The dtype of an array or scalar, or the one that a type or a string names."""
     found = python_scalar_dtypes.get(type(x))
     if found is None:
         try:
@@ -172,7 +174,8 @@ def _unusual_dtype(x: Any) -> Any:
         found = found.newbyteorder("=")
     if found not in _KNOWN:
         raise TypeError(
-            f"{found} is not a valid JAX array type: arrays hold {_names(ARRAY_DTYPES)}."
+            f"{found} is not a valid JAX array type: arrays hold "
+            f"{_names(ARRAY_DTYPES)}."
         )
     return _KNOWN[found]
 
@@ -194,7 +197,7 @@ def is_python_scalar(x: Any) -> bool:
 
 
 def scalar_type_of(x: Any) -> type:
-    """Returns the Python type (bool, int, float or complex) that holds an element of `x`."""
+    """The Python type (bool, int, float or complex) that holds an element of `x`."""
     found = dtype(x)
     if found not in _KINDS:
         raise TypeError(f"No Python scalar type holds a value of dtype {found}.")
@@ -213,7 +216,7 @@ def coerce_to_array(x: Any, dtype: Any = None) -> np.ndarray:
 
 @functools.lru_cache(maxsize=1024)
 def issubdtype(a: Any, b: Any) -> bool:
-    """Like `numpy.issubdtype`, but knows bfloat16 (a floating type) and the extended dtypes."""
+    """`numpy.issubdtype` that knows bfloat16 (a floating type) and extended dtypes."""
     if isinstance(b, ExtendedDType):
         return isinstance(a, ExtendedDType) and a == b
     lower, upper = _scalar_class(a), _scalar_class(b)
@@ -258,7 +261,7 @@ def to_real_dtype(dtype: Any) -> np.dtype:
 
 
 def check_user_dtype_supported(dtype: Any, fun_name: str | None = None) -> None:
-    """Checks a user's `dtype=` argument, and warns if it will be narrowed to 32 bits."""
+    """Checks a user's `dtype=` argument, and warns if it is narrowed to 32 bits."""
     if dtype is None or isinstance(dtype, ExtendedDType):
         return
     if isinstance(dtype, type) and dtype in python_scalar_dtypes:
@@ -267,18 +270,20 @@ def check_user_dtype_supported(dtype: Any, fun_name: str | None = None) -> None:
     given = np.dtype(dtype)
     if given not in _KNOWN:
         raise TypeError(
-            f"The dtype {given} requested{where} is not supported: arrays hold {_names(ARRAY_DTYPES)}."
+            f"The dtype {given} requested{where} is not supported: arrays hold "
+            f"{_names(ARRAY_DTYPES)}."
         )
     if given in _NARROWED and not config.enable_x64.value:
         warnings.warn(
-            f"Explicitly requested dtype {given}{where} becomes {_NARROWED[given]}, because 64-bit "
-            "types are off. Set JAX_ENABLE_X64=1 or the option jax_enable_x64 to turn them on.",
+            f"Explicitly requested dtype {given}{where} becomes {_NARROWED[given]}, "
+            "because 64-bit types are off. Set JAX_ENABLE_X64=1 or the option "
+            "jax_enable_x64 to turn them on.",
             stacklevel=3,
         )
 
 
-# The lattices are written as chains: each name promotes to the next. Nodes are strings, as
-# NumPy would compare a dtype equal to the Python type that stands for a weak one.
+# The lattices are written as chains: each name promotes to the next. Nodes are strings,
+# as NumPy would compare a dtype equal to the Python type that stands for a weak one.
 _STANDARD_CHAINS = (
     "bool int uint8 uint16 uint32 uint64 float complex complex64 complex128",
     "int int8 int16 int32 int64 float bfloat16 float32 float64 complex128",
@@ -322,8 +327,9 @@ def _join(nodes: Iterable[str], mode: str) -> str:
     common = frozenset.intersection(*(_upper_bounds(node, mode) for node in distinct))
     if not common:
         raise TypePromotionError(
-            f"Input dtypes ({_names(distinct)}) have no common type while jax_numpy_dtype_promotion "
-            "is 'strict'. Cast the inputs with astype, or set that option to 'standard'."
+            f"Input dtypes ({_names(distinct)}) have no common type while "
+            "jax_numpy_dtype_promotion is 'strict'. Cast the inputs with astype, or "
+            "set that option to 'standard'."
         )
     return max(common, key=lambda node: len(_upper_bounds(node, mode)))
 

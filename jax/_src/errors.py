@@ -56,7 +56,7 @@ class TracerArrayConversionError(JAXTypeError):
 
 
 class TracerIntegerConversionError(JAXTypeError):
-    """A traced array was used as a Python integer: a list index, a size, a `range` bound."""
+    """A traced array was used as an integer: a list index, a size, a `range` bound."""
 
     def __init__(self, tracer: _Traced) -> None:
         super().__init__(

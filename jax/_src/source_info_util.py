@@ -1,4 +1,4 @@
-"""Finds the line of the user's program that is running, cheaply enough for every equation."""
+"""Finds the running line of the user's program, cheaply enough for every equation."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""The kinds of pytree node: how to register one, and the keys that name its children."""
+"""The kinds of pytree node: how to register one, and the keys naming its children."""
 
 import collections
 import dataclasses
@@ -59,7 +59,7 @@ _KEYED_FLATTENERS: dict[type, Callable[[Any], tuple[_KeyedChildren, Any]]] = {}
 
 
 def keyed_children(node: Any) -> list[tuple[Any, Any]] | None:
-    """Returns the (key, child) pairs of `node` in flattening order, or None for a leaf."""
+    """The (key, child) pairs of `node` in flattening order, or None for a leaf."""
     if flatten_with_keys := _KEYED_FLATTENERS.get(type(node)):
         return list(flatten_with_keys(node)[0])
     level = native.flatten_one_level(node)
@@ -86,16 +86,16 @@ def register_pytree_node(
 
     Args:
       nodetype: A class that is not registered yet.
-      flatten_func: Returns a node's `(children, metadata)`. The metadata is static: it is
-        compared when structures are, so it must hold no arrays.
-      unflatten_func: Rebuilds a node from `(metadata, children)`. It should accept children of
-        any type, because transformations put placeholders there.
+      flatten_func: Returns a node's `(children, metadata)`. The metadata is static: it
+        is compared when structures are, so it must hold no arrays.
+      unflatten_func: Rebuilds a node from `(metadata, children)`. It should accept
+        children of any type, because transformations put placeholders there.
     """
     native.register_node(nodetype, flatten_func, unflatten_func)
 
 
 def register_pytree_node_class(cls: _Class) -> _Class:
-    """Decorates a class with a method `tree_flatten` and a class method `tree_unflatten`."""
+    """For a class with method `tree_flatten` and class method `tree_unflatten`."""
     members: Any = cls
     register_pytree_node(cls, lambda node: node.tree_flatten(), members.tree_unflatten)
     return cls
@@ -107,7 +107,7 @@ def register_pytree_with_keys(
     unflatten_func: Callable[[Any, Any], _T],
     flatten_func: Callable[[_T], tuple[Iterable[Any], Any]] | None = None,
 ) -> None:
-    """Like `register_pytree_node`, but each child comes as a (key, child) pair for key paths.
+    """Like `register_pytree_node`, but each child is a (key, child) pair.
 
     `flatten_func`, if given, is a quicker way to the same children without their keys.
     """
@@ -121,7 +121,7 @@ def register_pytree_with_keys(
 
 
 def register_pytree_with_keys_class(cls: _Class) -> _Class:
-    """Like `register_pytree_node_class`, for a class with a method `tree_flatten_with_keys`."""
+    """Like `register_pytree_node_class`, for a class with `tree_flatten_with_keys`."""
     members: Any = cls
     register_pytree_with_keys(
         cls,
@@ -133,7 +133,7 @@ def register_pytree_with_keys_class(cls: _Class) -> _Class:
 
 
 def register_static(cls: _Class) -> _Class:
-    """Makes instances of a hashable class nodes without children, which `jit` takes as static."""
+    """Makes instances of a hashable class childless nodes, static under `jit`."""
     register_pytree_node(cls, lambda node: ((), node), lambda node, _: node)
     return cls
 
@@ -145,8 +145,9 @@ def register_dataclass(
 ) -> _Class:
     """Registers a class whose constructor takes its attributes as keywords.
 
-    `data_fields` are the children and `meta_fields` the static metadata. If both are left out,
-    the class must be a dataclass, and fields declared with `metadata={"static": True}` are static.
+    `data_fields` are the children and `meta_fields` the static metadata. If both are
+    left out, the class must be a dataclass, and fields declared with
+    `metadata={"static": True}` are static.
     """
     if (
         data_fields is None
@@ -199,7 +200,7 @@ register_pytree_with_keys(
 
 
 class _Opaque:
-    """Hides a `functools.partial` from another one, which would absorb its arguments."""
+    """Hides a `functools.partial` from another, which would absorb its arguments."""
 
     def __init__(self, wrapped: functools.partial) -> None:
         self.wrapped = wrapped
@@ -215,7 +216,7 @@ class _Opaque:
 
 
 class Partial(functools.partial):
-    """A `functools.partial` that is a pytree, and so can be an argument of a jitted function.
+    """A `functools.partial` that is a pytree, so it can be passed to a jitted function.
 
     The bound arguments are its children, and the function is static.
     """

@@ -1,8 +1,8 @@
 """Operations on pytrees: nested containers whose leaves are usually arrays.
 
-The containers are None, tuples, lists, dictionaries, namedtuples and registered classes;
-anything else is a leaf. Where a function takes `is_leaf`, a container for which it returns true
-is a leaf too.
+The containers are None, tuples, lists, dictionaries, namedtuples and registered
+classes; anything else is a leaf. Where a function takes `is_leaf`, a container for
+which it returns true is a leaf too.
 
     tree_map(lambda x, y: x + y, {"a": [1, 2]}, {"a": [10, 20]})    # {"a": [11, 22]}
 """
@@ -35,7 +35,7 @@ _NO_INITIALIZER: Any = object()
 
 
 def tree_flatten(tree: Any, is_leaf: IsLeaf = None) -> tuple[list[Any], PyTreeDef]:
-    """Returns the leaves of `tree`, depth first and in order of dictionary keys, and its structure."""
+    """The leaves of `tree`, depth first and by sorted key, and its structure."""
     return native.flatten(tree, is_leaf)
 
 
@@ -59,7 +59,8 @@ def tree_map(
 ) -> Any:
     """Returns `tree` with each leaf replaced by `f(leaf, *others)`.
 
-    `others` are what the trees in `rest` hold at the leaf's place; those may be subtrees.
+    `others` are what the trees in `rest` hold at the leaf's place; those may be
+    subtrees.
     """
     leaves, treedef = native.flatten(tree, is_leaf)
     rows = zip(leaves, *map(treedef.flatten_up_to, rest))
@@ -97,7 +98,8 @@ def tree_transpose(
     width = inner_treedef.num_leaves
     if len(leaves) != outer_treedef.num_leaves * width:
         raise TypeError(
-            f"Cannot transpose {found}: expected {outer_treedef.compose(inner_treedef)}."
+            f"Cannot transpose {found}: expected "
+            f"{outer_treedef.compose(inner_treedef)}."
         )
     return inner_treedef.unflatten(
         [outer_treedef.unflatten(leaves[i::width]) for i in range(width)]
@@ -112,7 +114,7 @@ def all_leaves(iterable: Iterable[Any], is_leaf: IsLeaf = None) -> bool:
 
 
 def build_tree(treedef: PyTreeDef, xs: Any) -> Any:
-    """Builds a tree of this structure from plain iterables that are nested in the same way."""
+    """Builds a tree of this structure from plain iterables nested in the same way."""
     return treedef.from_iterable_tree(xs)
 
 
@@ -218,10 +220,10 @@ def _mismatches(
 def broadcast_prefix(
     prefix_tree: Any, full_tree: Any, is_leaf: IsLeaf = None, *, name: str = "prefix"
 ) -> list[Any]:
-    """Returns, for each leaf of `full_tree`, the leaf of `prefix_tree` that lies above it.
+    """For each leaf of `full_tree`, the leaf of `prefix_tree` that lies above it.
 
-    Raises ValueError if `prefix_tree` is no prefix; the message calls it `name` and says where
-    the two trees part.
+    Raises ValueError if `prefix_tree` is no prefix; the message calls it `name` and
+    says where the two trees part.
     """
     leaves, treedef = native.flatten(prefix_tree, is_leaf)
     try:
@@ -230,7 +232,8 @@ def broadcast_prefix(
         found = _mismatches((), prefix_tree, full_tree, is_leaf)
         places = "; ".join(f"{name}{keystr(path)} {problem}" for path, problem in found)
         raise ValueError(
-            f"{name} must be a tree prefix of the value that it describes: {places or error}."
+            f"{name} must be a tree prefix of the value that it describes: "
+            f"{places or error}."
         ) from None
     result = [
         leaf for leaf, subtree in zip(leaves, subtrees) for _ in tree_leaves(subtree)
@@ -243,7 +246,7 @@ def broadcast_prefix(
 
 
 def flatten_axes(name: str, treedef: PyTreeDef, axis_tree: Any) -> list[Any]:
-    """Returns an entry of `axis_tree` for each leaf of `treedef`; None counts as an entry."""
+    """An entry of `axis_tree` for each leaf of `treedef`; None counts as an entry."""
     placeholder = treedef.unflatten([object()] * treedef.num_leaves)
     return broadcast_prefix(
         axis_tree, placeholder, lambda entry: entry is None, name=name

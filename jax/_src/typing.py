@@ -31,5 +31,6 @@ class DuckTypedArray(Protocol):
     def shape(self) -> Shape: ...
 
 
-# None is left out on purpose: a function that has a default dtype says `DTypeLike | None`.
+# None is left out on purpose: a function that has a default dtype says
+# `DTypeLike | None`.
 DTypeLike: TypeAlias = str | type[Any] | np.dtype | SupportsDType

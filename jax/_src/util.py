@@ -88,7 +88,7 @@ os.register_at_fork(
 
 
 class BoundedCache:
-    """A table that forgets its oldest entry when full, and everything on `clear_all_caches`.
+    """A table that forgets its oldest entry when full, and all on `clear_all_caches`.
 
     `get` is the underlying dictionary's own method, so a hit runs no Python code.
     """

@@ -73,7 +73,7 @@ class Registry:
         raise RuntimeError(f"Unknown backend '{platform}'. {running}")
 
     def renew_lock(self) -> None:
-        """For a forked child, in which the thread that held the lock no longer exists."""
+        """For a forked child, in which the thread that held the lock is gone."""
         self._lock = threading.Lock()
 
     def _start(self) -> dict[str, xla_client.Client]:

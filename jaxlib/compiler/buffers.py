@@ -1,9 +1,9 @@
 """Gives every buffer of a schedule an address.
 
-Temporaries share one scratch arena, and a range of it is reused once its buffer is dead.
-A kernel may also write over an input that dies with it, if it reads each element only
-where it writes it. A plain copy that is done in place needs no step at all, which is how
-updates avoid copying the array that they change.
+Temporaries share one scratch arena, and a range of it is reused once its buffer is
+dead. A kernel may also write over an input that dies with it, if it reads each element
+only where it writes it. A plain copy that is done in place needs no step at all, which
+is how updates avoid copying the array that they change.
 """
 
 import bisect
@@ -20,7 +20,8 @@ ALIGNMENT = 64
 # Smaller buffers stay in the cache anyway, and a kernel in place may need more code.
 _IN_PLACE_BYTES = 1 << 15
 
-# With shorter rows, most vector loads would overlap the store just before, and wait for it.
+# With shorter rows, most vector loads would overlap the store just before, and wait for
+# it.
 _IN_PLACE_ROW = 64
 
 

@@ -103,7 +103,7 @@ def plan(op: Op) -> GemmPlan | None:
 
 
 def _joint_stride(shape: Sequence[int], dimensions: Sequence[int]) -> int | None:
-    """The stride of `dimensions` taken as one, or None if they are not evenly spaced."""
+    """The stride of `dimensions` taken as one, or None if unevenly spaced."""
     strides = row_major_strides(shape)
     moving = [d for d in dimensions if shape[d] != 1]
     for outer, inner in zip(moving, moving[1:]):

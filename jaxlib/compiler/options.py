@@ -1,4 +1,4 @@
-"""The settings of one compilation. They are hashable, so they can be part of a cache key."""
+"""The settings of one compilation. They are hashable, to be part of a cache key."""
 
 import dataclasses
 
@@ -10,11 +10,13 @@ class CompilerOptions:
     """How to compile a module.
 
     Attributes:
-      instruction_set: "host" for the widest that this machine has, or one of "avx512", "avx2" and
-        "baseline". Asking for one that the machine lacks is an error.
+      instruction_set: "host" for the widest that this machine has, or one of "avx512",
+        "avx2" and "baseline". Asking for one that the machine lacks is an error.
       max_fusion_size: the cost, in simple operations, past which a kernel is split.
-      parallel_threshold: the work, in simple operations, from which a kernel uses the thread pool.
-      verify_stages: whether to run the verifiers after every stage, and not only on the input.
+      parallel_threshold: the work, in simple operations, from which a kernel uses the
+        thread pool.
+      verify_stages: whether to run the verifiers after every stage, and not only on the
+        input.
     """
 
     instruction_set: str = "host"

@@ -2,7 +2,8 @@
 
     program = compile_module(module, CompilerOptions(), native.runtime_symbols())
 
-`make_schedule` is the part that every target shares. docs/compiler.md describes the stages.
+`make_schedule` is the part that every target shares. docs/compiler.md describes the
+stages.
 """
 
 import dataclasses
@@ -32,7 +33,8 @@ class CompiledProgram:
 
     Attributes:
       entry: the address of
-        `int32 (RunContext*, void** arguments, void** results, void** constants, void* scratch)`.
+        `int32 (RunContext*, void** arguments, void** results,
+        void** constants, void* scratch)`.
       constants: the arrays whose addresses go into `constants`.
       scratch_bytes: the size of `scratch`.
       needs_blas: whether the code calls `jaxrt_gemm`.

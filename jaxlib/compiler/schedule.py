@@ -1,7 +1,7 @@
 """A program as a sequence of steps over flat buffers.
 
-A step says which buffers it reads and writes, and that is all that buffer planning asks of
-it. A new kind of step needs a class here, and a case in a back end's entry function.
+A step says which buffers it reads and writes, and that is all that buffer planning asks
+of it. A new kind of step needs a class here, and a case in a back end's entry function.
 """
 
 import dataclasses

@@ -1,8 +1,8 @@
 """The elementwise ops. Their operands may have any shapes that NumPy can broadcast.
 
-Inexact ops compute in double precision and round once at the end. For the basic arithmetic
-of narrower floats that gives exactly IEEE 754's result, and for the other functions a
-reference that is more accurate than the code that it is compared with.
+Inexact ops compute in double precision and round once at the end. For the basic
+arithmetic of narrower floats that gives exactly IEEE 754's result, and for the other
+functions a reference that is more accurate than the code that it is compared with.
 """
 
 from collections.abc import Callable, Mapping

@@ -2,8 +2,8 @@
 
     (square,) = run(module, [np.arange(3, dtype=np.float32)])
 
-A kernel takes an op's operands by position and its attributes by name, and never writes to
-an operand.
+A kernel takes an op's operands by position and its attributes by name, and never writes
+to an operand.
 """
 
 import functools

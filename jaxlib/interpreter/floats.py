@@ -1,4 +1,4 @@
-"""The functions of float64 and complex128 arrays that NumPy lacks or defines otherwise."""
+"""The float64 and complex128 functions that NumPy lacks or defines otherwise."""
 
 import math
 from collections.abc import Callable
@@ -20,7 +20,7 @@ def make_complex(real: np.ndarray, imag: np.ndarray) -> np.ndarray:
 
 
 def maximum(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Propagates NaN and orders -0 below +0. Complex numbers compare lexicographically."""
+    """Propagates NaN and orders -0 below +0. Complex order is lexicographic."""
     if np.iscomplexobj(x):
         return _choose(_lexicographically_less(y, x), x, y)
     return np.where(x == y, np.where(np.signbit(x), y, x), np.maximum(x, y))
@@ -87,7 +87,7 @@ def erfc(x: np.ndarray) -> np.ndarray:
 
 
 def erf_inv(x: np.ndarray) -> np.ndarray:
-    """Refines a rough guess by Halley's method, which triples the correct digits a step."""
+    """Refines a rough guess by Halley's method, tripling the correct digits a step."""
     target = np.abs(x)
     central = target < 0.5
     # Winitzki's approximation, whose relative error is about 0.002.

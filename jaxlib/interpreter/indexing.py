@@ -112,7 +112,7 @@ def _scatter(
 def _combine_at(
     result: np.ndarray, positions: np.ndarray, values: np.ndarray, combiner: Combiner
 ) -> None:
-    """Combines `values` into `result` with the effect of doing so one by one, in order."""
+    """Combines `values` into `result` as if one by one, in order."""
     if combiner.monoid in ("add", "multiply"):
         ufunc = np.add if combiner.monoid == "add" else np.multiply
         ufunc.at(result, positions, values)

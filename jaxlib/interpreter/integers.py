@@ -16,7 +16,8 @@ def _signed(x: np.ndarray) -> np.ndarray:
 
 def remainder(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Has the sign of `x`; `x % 0` is `x`."""
-    # Dividing the least integer by -1 traps, and dividing by 1 leaves the same remainder.
+    # Dividing the least integer by -1 traps, and dividing by 1 leaves the same
+    # remainder.
     safe = np.where((y == 0) | (y == -1), 1, y)
     return np.where(y == 0, x, np.fmod(x, safe))
 
@@ -35,7 +36,7 @@ def power(x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 
 def _shift_amount(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Returns `y` as unsigned and capped below the width, and where it was below already."""
+    """`y` as unsigned and capped below the width, and where it was below already."""
     amount, bits = _unsigned(y), 8 * y.itemsize
     return np.minimum(amount, bits - 1), amount < bits
 

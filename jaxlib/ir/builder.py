@@ -4,7 +4,8 @@
     x = builder.parameter(TensorType((3,), np.float32))
     module = builder.module("square", [builder.op("multiply", x, x)])
 
-A region that an op carries, such as the body of `reduce`, comes from a builder of its own.
+A region that an op carries, such as the body of `reduce`, comes from a builder of its
+own.
 """
 
 from collections.abc import Iterable

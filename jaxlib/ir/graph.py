@@ -2,8 +2,8 @@
 
 Nothing here checks anything. `builder.Builder` makes well-typed programs, and
 `verifier.verify` checks those that a rewrite has put together by hand. Everything is
-compared and hashed by identity. A value does not point back at its op, so a program has no
-reference cycle and is freed without recursion, however long it is.
+compared and hashed by identity. A value does not point back at its op, so a program has
+no reference cycle and is freed without recursion, however long it is.
 """
 
 import dataclasses

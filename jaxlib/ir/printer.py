@@ -17,7 +17,7 @@ from jaxlib.ir.ops import table
 
 
 def to_text(module: Module, *, locations: bool = False) -> str:
-    """Returns the text of a well-formed `module`, with its ops' `locations` if asked."""
+    """The text of a well-formed `module`, with its ops' `locations` if asked."""
     return _Printer(locations).module(module)
 
 

@@ -3,8 +3,8 @@
 >>> str(TensorType((2, 3), FLOAT32))
 'float32[2,3]'
 
-NumPy's own predicates do not know that bfloat16 is a float, so classify a dtype with the
-sets below: `dtype in FLOATS`.
+NumPy's own predicates do not know that bfloat16 is a float, so classify a dtype with
+the sets below: `dtype in FLOATS`.
 """
 
 import dataclasses

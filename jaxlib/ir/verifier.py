@@ -10,7 +10,7 @@ MAX_REGION_DEPTH = 64
 
 
 def verify(module: Module) -> None:
-    """Raises `IrError`, naming the op and its location, unless `module` keeps these rules.
+    """Raises `IrError`, naming the op and its place, unless `module` keeps these rules.
 
     - A value is defined once, and before its uses, in the region that uses it.
     - An op has the operands, attributes and regions that its definition asks for.
@@ -66,7 +66,8 @@ class _Verifier:
                 raise IrError(f"{role} {index} is used before it is defined")
             if owner is not region:
                 raise IrError(
-                    f"{role} {index} belongs to another region, and regions capture nothing"
+                    f"{role} {index} belongs to another region, and regions capture "
+                    "nothing"
                 )
 
 

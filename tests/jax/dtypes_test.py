@@ -9,7 +9,8 @@ from jax._src import config, dtypes
 
 TYPES = {
     "b1": np.bool_, "u1": np.uint8, "u2": np.uint16, "u4": np.uint32, "u8": np.uint64,
-    "i1": np.int8, "i2": np.int16, "i4": np.int32, "i8": np.int64, "bf": dtypes.bfloat16,
+    "i1": np.int8, "i2": np.int16, "i4": np.int32, "i8": np.int64,
+    "bf": dtypes.bfloat16,
     "f2": np.float16, "f4": np.float32, "f8": np.float64, "c4": np.complex64,
     "c8": np.complex128, "i*": int, "f*": float, "c*": complex,
 }  # fmt: skip

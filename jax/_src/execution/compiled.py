@@ -1,4 +1,4 @@
-"""A jaxpr as a loaded program, with the mapping between arrays and the program's buffers."""
+"""A jaxpr as a loaded program, with the mapping between arrays and its buffers."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Makes the callables whose warm calls run natively, and keeps native code's view up to date.
+"""Makes the callables whose warm calls run natively, and keeps native code informed.
 
 Native code must know when an option changes, when a thread is staging, and when caches
 are cleared.
@@ -22,5 +22,5 @@ def natively_cached(
     static_argnums: Sequence[int],
     static_argnames: Sequence[str] = (),
 ) -> native.JitFunction:
-    """A callable that asks `cache_miss` for its result, and for a way to repeat the call."""
+    """A callable that asks `cache_miss` for its result and a way to repeat the call."""
     return native.JitFunction(name, cache_miss, static_argnums, static_argnames)

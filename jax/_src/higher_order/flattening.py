@@ -1,4 +1,4 @@
-"""Between the user's functions of pytrees, and the functions of flat lists that interpreters take."""
+"""Between functions of pytrees, and the flat ones that interpreters take."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -31,7 +31,7 @@ def leaf_paths(tree: Any) -> list[str]:
 def argument_names(
     fun: Callable[..., Any], args: dict[int, Any], kwargs: dict[str, Any]
 ) -> list[str]:
-    """A name for each leaf of some positional arguments, by position, then of keyword ones."""
+    """A name for each leaf of some arguments: positional ones, then keyword ones."""
     try:
         parameters = list(inspect.signature(fun).parameters.values())
     except (TypeError, ValueError):
@@ -54,7 +54,7 @@ def argument_avals(
     place: str,
     advice: str = "",
 ) -> tuple[avals.ShapedArray, ...]:
-    """The leaves' abstract values, or a TypeError that names the one that is not an array."""
+    """The leaves' abstract values, or a TypeError that names one that is no array."""
     try:
         return tuple(map(avals.get_aval, leaves))
     except TypeError as error:
@@ -62,7 +62,8 @@ def argument_avals(
             index for index, leaf in enumerate(leaves) if not avals.valid_jaxtype(leaf)
         )
         raise TypeError(
-            f"In {place}, the argument {names()[bad]} is not an array. {error}. {advice}".rstrip()
+            f"In {place}, the argument {names()[bad]} is not an array. "
+            f"{error}. {advice}".rstrip()
         ) from None
 
 
@@ -101,7 +102,7 @@ class FlatFunction:
 
 
 class FlatFunctionWithAux(FlatFunction):
-    """For a `fun` that returns `(result, aux)`. `out_tree` is the structure of the result.
+    """For a `fun` that returns `(result, aux)`. `out_tree` is the result's structure.
 
     `aux` may hold anything. Its tracers follow the result's leaves, to be unwrapped
     with them.

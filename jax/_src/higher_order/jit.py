@@ -1,4 +1,4 @@
-"""`jit`: traces a function once for each type of its arguments, and runs it as one program.
+"""`jit`: traces a function once for each argument type, and runs it as one program.
 
 A call tries three caches in turn. The native one repeats a known call on concrete
 arguments with no Python code. The second maps a function and its arguments' types to a
@@ -26,7 +26,7 @@ _STATIC_ADVICE = (
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class _Traced:
-    """A function as a jaxpr of the tracers that it closes over, then of its arguments' leaves."""
+    """A function as a jaxpr of its captured tracers, then of its arguments' leaves."""
 
     closed: jaxprs.ClosedJaxpr
     closure: Sequence[trace.Tracer]

@@ -50,7 +50,7 @@ def _stage(
 def _nonzero(
     tangents: Sequence[Any],
 ) -> tuple[list[Any], tuple[avals.ShapedArray | None, ...]]:
-    """The tangents that are not `Zero`, and the type of every tangent, with None for a `Zero`."""
+    """The nonzero tangents, and every tangent's type, with None for a `Zero`."""
     types = tuple([None if type(t) is ad.Zero else avals.get_aval(t) for t in tangents])
     return [t for t in tangents if type(t) is not ad.Zero], types
 

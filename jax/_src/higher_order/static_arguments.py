@@ -30,7 +30,7 @@ def _as_names(value: str | Iterable[str]) -> tuple[str, ...]:
 
 @dataclasses.dataclass(frozen=True)
 class Selection:
-    """Some of a function's arguments: by position when passed so, and otherwise by name."""
+    """Some of a function's arguments: by position when passed so, else by name."""
 
     positions: tuple[int, ...] = ()
     names: tuple[str, ...] = ()

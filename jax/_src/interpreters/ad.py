@@ -105,7 +105,7 @@ def defjvp(primitive: Primitive, *jvprules: Rule | None) -> None:
 
 
 def defjvp2(primitive: Primitive, *jvprules: Rule | None) -> None:
-    """As `defjvp`, with terms that reuse the result: `term(tangent, result, *primals)`."""
+    """As `defjvp`, but terms reuse the result: `term(tangent, result, *primals)`."""
     _define_by_terms(primitive, jvprules, with_result=True)
 
 
@@ -115,7 +115,7 @@ def defjvp_zero(primitive: Primitive) -> None:
 
 
 def deflinear2(primitive: Primitive, transpose_rule: Rule) -> None:
-    """For a primitive that is linear in all its operands together, and so is its own JVP."""
+    """For a primitive linear in all its operands together, so is its own JVP."""
 
     def rule(
         primals: Sequence[Any], tangents: Sequence[Any], /, **params: Any
@@ -130,7 +130,7 @@ def deflinear2(primitive: Primitive, transpose_rule: Rule) -> None:
 
 
 def deflinear(primitive: Primitive, transpose_rule: Rule) -> None:
-    """As `deflinear2`, for a `transpose_rule(cotangent, **params)` that needs no operands."""
+    """As `deflinear2`, for a `transpose_rule(cotangent, **params)` without operands."""
     deflinear2(
         primitive, lambda cotangent, *_, **params: transpose_rule(cotangent, **params)
     )

@@ -39,7 +39,8 @@ class BatchTracer(trace.Tracer):
         self.batch_dim = batch_dim
 
     def __repr__(self) -> str:
-        return f"{super().__repr__()} with val = {self.val!r}, batch_dim = {self.batch_dim}"
+        details = f"val = {self.val!r}, batch_dim = {self.batch_dim}"
+        return f"{super().__repr__()} with {details}"
 
 
 class BatchTrace(trace.Trace):
@@ -87,7 +88,7 @@ def batch(
     axis_size: int,
     name: str,
 ) -> tuple[list[Any], list[BatchDim]]:
-    """The results of a flat function on a batch, and the axes on which they happen to lie."""
+    """The results of a flat function on a batch, and the axes on which they lie."""
     with BatchTrace(name, axis_size) as active:
         results = function(*map(active.wrap, args, dims))
         for result in results:
@@ -178,7 +179,7 @@ def defvectorized(prim: Primitive) -> None:
 
 
 def defbroadcasting(prim: Primitive) -> None:
-    """For an elementwise primitive that broadcasts scalar operands and axes of size 1."""
+    """For an elementwise primitive that broadcasts scalars and axes of size 1."""
 
     def rule(
         args: Sequence[Any], dims: Sequence[BatchDim], /, **params: Any
@@ -198,7 +199,7 @@ def defbroadcasting(prim: Primitive) -> None:
 
 
 def _align(x: Any, dim: BatchDim, own_rank: int, rank: int, axis: int) -> Any:
-    """Gives an operand `rank` axes and a batch axis, all of size 1 where it lacked them."""
+    """Gives an operand `rank` axes and a batch axis, of size 1 where it lacked them."""
     if dim is None:
         return broadcast(x, 1, axis) if own_rank else x
     if own_rank == rank:

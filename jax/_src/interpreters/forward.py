@@ -1,4 +1,4 @@
-"""Forward-mode differentiation: carries a tangent beside each value, by `ad.primitive_jvps`."""
+"""Forward mode: carries a tangent beside each value, by `ad.primitive_jvps`."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -92,7 +92,7 @@ def push_forward(
 def jvp_jaxpr(
     closed: jaxprs.ClosedJaxpr, tangent_avals: tuple[avals.ShapedArray | None, ...]
 ) -> tuple[jaxprs.ClosedJaxpr, tuple[bool, ...]]:
-    """The jaxpr from primals then nonzero tangents to the same, and which results have one.
+    """Maps primals then nonzero tangents to the same, and which results have one.
 
     `tangent_avals` has None for each input whose tangent is zero.
     """

@@ -1,4 +1,4 @@
-"""Importing this makes staging convert literals at once, so that `x * 2` is one equation."""
+"""Importing this makes staging convert literals at once, so `x * 2` is one equation."""
 
 from typing import Any
 

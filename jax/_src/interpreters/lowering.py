@@ -26,7 +26,7 @@ _rules: dict[tuple[Primitive, str | None], Rule] = {}
 
 
 def register_lowering(prim: Primitive, rule: Rule, platform: str | None = None) -> Rule:
-    """Sets the rule for one platform or, by default, for those that have none of their own."""
+    """Sets the rule for one platform or, by default, for those without their own."""
     _rules[prim, platform] = rule
     return rule
 
@@ -115,7 +115,7 @@ def emit_jaxpr(
 
 
 def _check_results(eqn: jaxprs.JaxprEqn, results: Sequence[ir.Value]) -> None:
-    """Arrays take their type from the jaxpr and their bytes from the module: the two must agree."""
+    """The jaxpr gives arrays their type and the module their bytes: both must agree."""
     found = [(result.type.shape, result.type.dtype) for result in results]
     if found != [
         (var.aval.shape, avals.storage_dtype(var.aval.dtype)) for var in eqn.outvars
@@ -131,7 +131,7 @@ def _check_results(eqn: jaxprs.JaxprEqn, results: Sequence[ir.Value]) -> None:
 def lower_jaxpr(
     closed: jaxprs.ClosedJaxpr, name: str, platform: str
 ) -> tuple[ir.Module, list[tuple[Any, avals.ShapedArray]]]:
-    """The module, and the captured arrays (with their types) that it takes after the inputs."""
+    """The module, and the captured arrays and types that it takes after the inputs."""
     context = ModuleContext(platform)
     builder = context.builder
     args = [builder.parameter(ir_type(aval)) for aval in closed.in_avals]
@@ -140,7 +140,7 @@ def lower_jaxpr(
 
 
 def lower_fun(fun: Callable[..., Any], multiple_results: bool = True) -> Rule:
-    """A rule that lowers a primitive as `fun(*operands, **params)`, written with other ones."""
+    """Lowers a primitive as `fun(*operands, **params)`, written with other ones."""
 
     def rule(
         ctx: LoweringRuleContext, /, *values: ir.Value, **params: Any

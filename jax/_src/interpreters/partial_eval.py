@@ -1,4 +1,4 @@
-"""Partial evaluation: does now what can be done without some inputs, and records the rest.
+"""Partial evaluation: does now what needs only the known inputs, and records the rest.
 
 Unknown values are tracers and known values are left as they are. The trace is not
 dynamic, so an operation on known values never reaches it, and goes to whichever trace

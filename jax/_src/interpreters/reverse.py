@@ -1,4 +1,4 @@
-"""Reverse-mode differentiation: linearises a function, then runs the linear part backwards."""
+"""Reverse mode: linearises a function, then runs the linear part backwards."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -41,7 +41,7 @@ def linearize(
 def backward_pass(
     closed: jaxprs.ClosedJaxpr, args: Sequence[Any], cotangents: Sequence[Any]
 ) -> list[Any]:
-    """Pulls cotangents back through a jaxpr that is linear in its `UndefinedPrimal` arguments.
+    """Pulls cotangents back through a jaxpr linear in its `UndefinedPrimal` arguments.
 
     Gives a cotangent for each argument. Cotangents, in and out, may be `Zero`.
     """
@@ -121,7 +121,7 @@ def transpose_jaxpr(
     linear_inputs: tuple[bool, ...],
     cotangent_avals: tuple[avals.ShapedArray | None, ...],
 ) -> tuple[jaxprs.ClosedJaxpr, tuple[bool, ...]]:
-    """The jaxpr from the other inputs, then the nonzero cotangents, to the inputs' nonzero ones.
+    """Maps the other inputs, then the nonzero cotangents, to nonzero input ones.
 
     `cotangent_avals` has None for each zero. Also tells which inputs get a cotangent.
     """

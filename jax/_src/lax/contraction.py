@@ -72,8 +72,8 @@ def canonicalize_precision(
         for p in pair
     ):
         raise ValueError(
-            f"Precision argument must be None, a lax.Precision, one of {list(_PRECISION_NAMES)}, "
-            f"or a pair of those; got {precision!r}."
+            "Precision argument must be None, a lax.Precision, one of "
+            f"{list(_PRECISION_NAMES)}, or a pair of those; got {precision!r}."
         )
     return Precision(pair[0]), Precision(pair[1])
 
@@ -89,7 +89,8 @@ def _wider_dtype(lhs: np.dtype, rhs: np.dtype) -> np.dtype:
 
     if lhs != rhs and generality(lhs) == generality(rhs):
         raise TypeError(
-            f"lax.dot_general cannot choose between {lhs} and {rhs}. Convert one operand."
+            f"lax.dot_general cannot choose between {lhs} and {rhs}. Convert one "
+            "operand."
         )
     return max(lhs, rhs, key=generality)
 
@@ -142,9 +143,10 @@ def dot_general(
 ) -> Array:
     """A batched contraction.
 
-    `dimension_numbers` is `((lhs_summed, rhs_summed), (lhs_batch, rhs_batch))`. The result
-    has the batch axes, then the other axes of `lhs`, then those of `rhs`. Its dtype is
-    `preferred_element_type` if given, and otherwise the wider of the operands'.
+    `dimension_numbers` is `((lhs_summed, rhs_summed), (lhs_batch, rhs_batch))`. The
+    result has the batch axes, then the other axes of `lhs`, then those of `rhs`. Its
+    dtype is `preferred_element_type` if given, and otherwise the wider of the
+    operands'.
     """
     axes = tuple(
         (families.as_ints(left), families.as_ints(right))

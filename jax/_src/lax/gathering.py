@@ -36,7 +36,7 @@ class GatherScatterMode(enum.Enum):
     FILL_OR_DROP = 2
     """A gather reads the fill value, and a scatter writes nothing."""
     PROMISE_IN_BOUNDS = 3
-    """There is no such block. If there is, memory stays safe but derivatives may be wrong."""
+    """There is none. If there is, memory stays safe but derivatives may be wrong."""
 
     @staticmethod
     def from_any(s: "str | GatherScatterMode | None") -> "GatherScatterMode":
@@ -45,7 +45,8 @@ class GatherScatterMode(enum.Enum):
             return s
         if s not in _MODES:
             raise ValueError(
-                f'Unknown gather mode "{s}". Use "clip", "fill", "drop" or "promise_in_bounds".'
+                f'Unknown gather mode "{s}". '
+                'Use "clip", "fill", "drop" or "promise_in_bounds".'
             )
         return _MODES[s]
 
@@ -80,8 +81,8 @@ def check_indices(
         )
     if indices.shape[-1:] != (len(axes),):
         raise TypeError(
-            f"{name} indices need a last axis with one coordinate for each of the operand's "
-            f"axes {axes}, got shape {indices.shape}."
+            f"{name} indices need a last axis with one coordinate for each of the "
+            f"operand's axes {axes}, got shape {indices.shape}."
         )
     families.check_axes(f"{name}'s indexed axes", axes, operand.ndim)
 
@@ -110,8 +111,8 @@ def gather_p(
         )
     if len(offset_axes) + len(collapsed) != operand.ndim:
         raise TypeError(
-            f"gather needs each axis of shape {operand.shape} to be an offset or collapsed, "
-            f"got {dimension_numbers}."
+            f"gather needs each axis of shape {operand.shape} to be an offset or "
+            f"collapsed, got {dimension_numbers}."
         )
     if any(slice_sizes[axis] != 1 for axis in collapsed):
         raise TypeError(
@@ -145,8 +146,8 @@ def gather(
 ) -> Array:
     """The blocks of shape `slice_sizes` that start at `start_indices`.
 
-    The default `mode` is "promise_in_bounds". In "fill" mode the default `fill_value` is
-    NaN, True, the least signed or the greatest unsigned integer. `unique_indices`
+    The default `mode` is "promise_in_bounds". In "fill" mode the default `fill_value`
+    is NaN, True, the least signed or the greatest unsigned integer. `unique_indices`
     promises that no blocks overlap, and `indices_are_sorted` that they are in order.
     """
     mode = GatherScatterMode.from_any("promise_in_bounds" if mode is None else mode)
@@ -177,7 +178,7 @@ def gather(
 
 
 def index_take(src: ArrayLike, idxs: Sequence[ArrayLike], axes: Sequence[int]) -> Array:
-    """For each `k`, the part of `src` at `idxs[i][k]` along `axes[i]`; indices wrap around."""
+    """For each `k`, the part of `src` at `idxs[i][k]` along `axes[i]`; indices wrap."""
     shape = get_aval(src).shape
     axes = [util.canonicalize_axis(axis, len(shape)) for axis in axes]
     columns = []

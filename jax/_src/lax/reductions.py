@@ -36,7 +36,8 @@ def _index_reduction(name: str) -> Primitive:
         (axis,) = axes
         if operand.shape[axis] == 0:
             raise ValueError(
-                f"{name} has no answer for the empty axis {axis} of shape {operand.shape}."
+                f"{name} has no answer for the empty axis {axis} of shape "
+                f"{operand.shape}."
             )
         return ShapedArray(shape, index_dtype)
 
@@ -103,7 +104,7 @@ argmax_p = _index_reduction("argmax")
 
 
 def argmax(operand: ArrayLike, axis: int, index_dtype: DTypeLike) -> Array:
-    """The index of the first NaN along `axis`, or else of the first greatest element."""
+    """The index of the first NaN along `axis`, or of the first greatest element."""
     index_dtype = dtypes.canonicalize_dtype(index_dtype)
     return argmax_p.bind(operand, axes=(operator.index(axis),), index_dtype=index_dtype)
 

@@ -1,7 +1,8 @@
 """Writing or combining many blocks into an array at computed positions.
 
 Indices are laid out as for `gather`. The default mode drops blocks that do not fit.
-`unique_indices` promises that no blocks overlap, `indices_are_sorted` that they are in order.
+`unique_indices` promises that no blocks overlap, `indices_are_sorted` that they are in
+order.
 """
 
 from typing import Any, NamedTuple, Protocol
@@ -53,14 +54,14 @@ def _scatter_primitive(name: str, kinds: Kinds) -> Primitive:
         )
         if len(window) + len(inserted) != operand.ndim:
             raise TypeError(
-                f"{name} needs each axis of shape {operand.shape} to be a window or inserted, "
-                f"got {dimension_numbers}."
+                f"{name} needs each axis of shape {operand.shape} to be a window or "
+                f"inserted, got {dimension_numbers}."
             )
         blocks = families.other_axes(updates.ndim, window)
         if tuple(updates.shape[axis] for axis in blocks) != indices.shape[:-1]:
             raise TypeError(
-                f"{name} needs one block for each index: axes {blocks} of updates {updates.shape} "
-                f"must equal {indices.shape[:-1]}."
+                f"{name} needs one block for each index: axes {blocks} of updates "
+                f"{updates.shape} must equal {indices.shape[:-1]}."
             )
         block = block_shape(updates.shape, dimension_numbers)
         if any(
@@ -68,7 +69,8 @@ def _scatter_primitive(name: str, kinds: Kinds) -> Primitive:
             for a in families.other_axes(operand.ndim, inserted)
         ):
             raise TypeError(
-                f"{name}: a block of shape {block} does not fit in shape {operand.shape}."
+                f"{name}: a block of shape {block} does not fit in shape "
+                f"{operand.shape}."
             )
         return operand
 
@@ -120,7 +122,8 @@ def _scatter_function(primitive: Primitive, doc: str) -> Scatter:
 scatter_p = _scatter_primitive("scatter", PLAIN | EXTENDED)
 scatter = _scatter_function(
     scatter_p,
-    "`operand` with blocks replaced by `updates`; where they overlap, one of them wins.",
+    "`operand` with blocks replaced by `updates`; where they overlap, one of them "
+    "wins.",
 )
 
 scatter_add_p = _scatter_primitive("scatter-add", PLAIN)

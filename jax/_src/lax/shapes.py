@@ -1,4 +1,4 @@
-"""Operations that rearrange, repeat or join elements, with every size known in advance."""
+"""Operations that rearrange, repeat or join elements, with every size known ahead."""
 
 import math
 import operator
@@ -98,7 +98,8 @@ def expand_dims(array: ArrayLike, dimensions: Sequence[int]) -> Array:
 def _check_permutation(what: str, permutation: Axes, operand: ShapedArray) -> None:
     if sorted(permutation) != list(range(operand.ndim)):
         raise TypeError(
-            f"{what} must list each axis of shape {operand.shape} once, got {permutation}."
+            f"{what} must list each axis of shape {operand.shape} once, got "
+            f"{permutation}."
         )
 
 
@@ -110,7 +111,8 @@ def reshape_p(
         raise TypeError(f"reshape new_sizes cannot be negative, got {new_sizes}.")
     if math.prod(new_sizes) != math.prod(operand.shape):
         raise TypeError(
-            f"reshape total size must be unchanged, got {new_sizes} for shape {operand.shape}."
+            f"reshape total size must be unchanged, got {new_sizes} for shape "
+            f"{operand.shape}."
         )
     if dimensions is not None:
         _check_permutation("reshape dimensions", dimensions, operand)
@@ -140,7 +142,8 @@ def collapse(
     start, stop, _ = slice(start_dimension, stop_dimension).indices(len(shape))
     if stop < start:
         raise ValueError(
-            f"collapse got the reversed range {start_dimension}:{stop_dimension} for shape {shape}."
+            f"collapse got the reversed range {start_dimension}:{stop_dimension} for "
+            f"shape {shape}."
         )
     return reshape(
         operand, (*shape[:start], math.prod(shape[start:stop]), *shape[stop:])
@@ -152,7 +155,8 @@ def squeeze_p(operand: ShapedArray, *, dimensions: Axes) -> ShapedArray:
     families.check_axes("squeeze dimensions", dimensions, operand.ndim, ValueError)
     if any(operand.shape[axis] != 1 for axis in dimensions):
         raise ValueError(
-            f"squeeze removes only axes of size 1, got axes {dimensions} of shape {operand.shape}."
+            f"squeeze removes only axes of size 1, got axes {dimensions} of shape "
+            f"{operand.shape}."
         )
     kept = families.other_axes(operand.ndim, dimensions)
     return families.reshaped(operand, (operand.shape[axis] for axis in kept))
@@ -234,7 +238,8 @@ def pad_p(
         )
     if len(padding_config) != operand.ndim:
         raise ValueError(
-            f"padding_config needs an entry for each axis of shape {operand.shape}, got {padding_config}."
+            f"padding_config needs an entry for each axis of shape {operand.shape}, "
+            f"got {padding_config}."
         )
     if any(interior < 0 for _, _, interior in padding_config):
         raise ValueError(f"Interior padding cannot be negative, got {padding_config}.")
@@ -244,7 +249,8 @@ def pad_p(
     )
     if any(size < 0 for size in shape):
         raise ValueError(
-            f"Padding {operand.shape} by {padding_config} gives the negative shape {shape}."
+            f"Padding {operand.shape} by {padding_config} gives the negative shape "
+            f"{shape}."
         )
     return ShapedArray(shape, dtype, families.all_weak(operand, padding_value))
 
@@ -254,6 +260,6 @@ def pad(
     padding_value: ArrayLike,
     padding_config: Sequence[Sequence[int]],
 ) -> Array:
-    """`operand` padded by `(before, after, between)` on each axis; negative edges crop."""
+    """`operand` padded by `(before, after, between)` per axis; negative edges crop."""
     config = tuple(families.as_ints(entry) for entry in padding_config)
     return pad_p.bind(operand, padding_value, padding_config=config)

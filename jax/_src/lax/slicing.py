@@ -23,15 +23,16 @@ def slice_p(
     steps = (1,) * operand.ndim if strides is None else strides
     if not len(start_indices) == len(limit_indices) == len(steps) == operand.ndim:
         raise TypeError(
-            f"slice needs a start, a limit and a stride for each axis of shape {operand.shape}, "
-            f"got {start_indices}, {limit_indices} and {strides}."
+            "slice needs a start, a limit and a stride for each axis of shape "
+            f"{operand.shape}, got {start_indices}, {limit_indices} and {strides}."
         )
     bounds = list(zip(start_indices, limit_indices, steps))
     for (start, limit, step), size in zip(bounds, operand.shape):
         if not 0 <= start <= limit <= size:
             raise TypeError(
-                f"slice needs 0 <= start <= limit <= size on each axis, got start_indices "
-                f"{start_indices} and limit_indices {limit_indices} for shape {operand.shape}."
+                "slice needs 0 <= start <= limit <= size on each axis, got "
+                f"start_indices {start_indices} and limit_indices {limit_indices} for "
+                f"shape {operand.shape}."
             )
         if step < 1:
             raise TypeError(f"slice strides must be positive, got {strides}.")
@@ -103,8 +104,8 @@ def _check_block(
         )
     if len(starts) != operand.ndim or any(start.shape for start in starts):
         raise TypeError(
-            f"{name} needs one scalar start index for each axis of shape {operand.shape}, "
-            f"got shapes {[start.shape for start in starts]}."
+            f"{name} needs one scalar start index for each axis of shape "
+            f"{operand.shape}, got shapes {[start.shape for start in starts]}."
         )
     if any(
         start.dtype != starts[0].dtype or not families.is_kind(start.dtype, INTEGER)
@@ -137,7 +138,8 @@ def _start_indices(operand: ArrayLike, indices: Any) -> list[Any]:
         ]
     if len(indices) != len(shape):
         raise ValueError(
-            f"Expected a slice index for each axis of shape {shape}, got {len(indices)}."
+            f"Expected a slice index for each axis of shape {shape}, got "
+            f"{len(indices)}."
         )
     if len({get_aval(index).dtype for index in indices}) > 1:
         return list(indices)  # For the type rule to refuse, with the user's dtypes.
@@ -234,7 +236,7 @@ def dynamic_update_slice_in_dim(
 def dynamic_update_index_in_dim(
     operand: ArrayLike, update: ArrayLike, index: ArrayLike, axis: int
 ) -> Array:
-    """`operand` with the entry `index` of one axis replaced; `update` may lack that axis."""
+    """`operand` with entry `index` of an axis replaced; `update` may lack that axis."""
     if get_aval(update).ndim == get_aval(operand).ndim - 1:
         update = shapes.expand_dims(update, (axis,))
     return dynamic_update_slice_in_dim(operand, update, index, axis)

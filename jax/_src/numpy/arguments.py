@@ -19,12 +19,12 @@ ARRAY_LIKE = (Array, float, int, np.ndarray, np.generic, complex)
 
 
 def compiled(fun: _F) -> _F:
-    """Makes an eager call of `fun` one cached program, while leaving no mark in a jaxpr."""
+    """Makes an eager call of `fun` one cached program, leaving no mark in a jaxpr."""
     return cast(_F, jit.jit(fun, inline=True))
 
 
 def compiled_with(*static_argnames: str) -> Callable[[_F], _F]:
-    """Like `compiled`, for a function of which the named arguments are hashable options."""
+    """Like `compiled`, for a function whose named arguments are hashable options."""
     return lambda fun: cast(
         _F, jit.jit(fun, static_argnames=static_argnames, inline=True)
     )
@@ -33,21 +33,22 @@ def compiled_with(*static_argnames: str) -> Callable[[_F], _F]:
 def arrays(name: str, *args: Any) -> list[Array]:
     """Returns `args`, having checked that each is an array or a scalar.
 
-    Lists are refused because, under `jit`, each element would be traced as a separate input.
+    Lists are refused because, under `jit`, each element would be traced as a separate
+    input.
     """
     return [array(name, arg, position) for position, arg in enumerate(args)]
 
 
 def array(name: str, arg: Any, position: int = 0) -> Array:
-    """Checks one argument of the function `name`, and makes it an `Array` if it is not one."""
+    """Checks one argument of `name`, and makes it an `Array` if it is not one."""
     if isinstance(arg, Array):
         return arg
     if hasattr(arg, "__jax_array__"):
         return arg.__jax_array__()
     if not isinstance(arg, ARRAY_LIKE):
         raise TypeError(
-            f"{name} requires ndarray or scalar arguments, got {type(arg)} at position {position}. "
-            "Convert it with jax.numpy.asarray first."
+            f"{name} requires ndarray or scalar arguments, got {type(arg)} at position "
+            f"{position}. Convert it with jax.numpy.asarray first."
         )
     return lax_conversion.convert(
         arg, dtypes.dtype(arg, canonicalize=True), dtypes.is_weakly_typed(arg)
@@ -55,7 +56,7 @@ def array(name: str, arg: Any, position: int = 0) -> Array:
 
 
 def dtype_option(name: str, dtype: Any, default: Any = None) -> Any:
-    """Returns the canonical form of a `dtype=` argument, or of `default` in its absence."""
+    """The canonical form of a `dtype=` argument, or of `default` in its absence."""
     dtypes.check_user_dtype_supported(dtype, name)
     chosen = default if dtype is None else dtype
     return (
@@ -69,12 +70,13 @@ def no_out(name: str, out: Any) -> None:
     """Refuses NumPy's `out=` argument."""
     if out is not None:
         raise NotImplementedError(
-            f"{name} does not support 'out', as arrays are immutable: use its return value."
+            f"{name} does not support 'out', as arrays are immutable: use its return "
+            "value."
         )
 
 
 def integer(value: Any) -> int:
-    """Returns a size, count or axis as a Python integer; it cannot be a traced value."""
+    """Returns a size, count or axis as a Python integer; it cannot be traced."""
     if type(value) is int:
         return value
     return trace.concrete_or_error(
@@ -101,8 +103,9 @@ def shape(value: Any) -> tuple[int, ...]:
         return integers(value)
     except TypeError as error:
         raise TypeError(
-            f"Shapes must be 1D sequences of concrete values of integer type, got {value}. Under "
-            "jit, compute sizes from `x.shape` with Python or NumPy, or mark them static."
+            "Shapes must be 1D sequences of concrete values of integer type, got "
+            f"{value}. Under jit, compute sizes from `x.shape` with Python or NumPy, "
+            "or mark them static."
         ) from error
 
 
@@ -115,7 +118,7 @@ def axis(value: Any, ndim: int) -> int:
 
 
 def axes(values: Any, ndim: int) -> tuple[int, ...]:
-    """Returns distinct axes as numbers in `range(ndim)`; None stands for all of them."""
+    """Returns distinct axes as numbers in `range(ndim)`; None stands for all."""
     if values is None:
         return tuple(range(ndim))
     found = tuple([axis(value, ndim) for value in integers(values)])

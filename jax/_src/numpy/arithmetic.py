@@ -139,7 +139,8 @@ def floor_divide(x1: ArrayLike, x2: ArrayLike, /) -> Array:
         return lax_arithmetic.div(x, y)
     rest = lax_arithmetic.rem(x, y)
     if dtypes.kind(x.dtype) == "f":
-        # Taking the remainder off first keeps the two consistent: 1 // 0.1 is 9, not 10.
+        # Taking the remainder off first keeps the two consistent: 1 // 0.1 is 9, not
+        # 10.
         quotient = promotion.strong(
             lax_rounding.round(lax_arithmetic.div(lax_arithmetic.sub(x, rest), y))
         )
@@ -197,15 +198,16 @@ def _power(x1: Any, x2: Any) -> Array:
 def power(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     """Returns `x1 ** x2`.
 
-    A Python or NumPy integer as the exponent turns into multiplications, which are exact and
-    have a derivative at every base.
+    A Python or NumPy integer as the exponent turns into multiplications, which are
+    exact and have a derivative at every base.
     """
     if isinstance(x2, int | np.integer):
         return _fixed_power(x1, exponent=int(x2))
     result = _power(x1, x2)
     known = isinstance(x2, Array) and not isinstance(x2, trace.Tracer)
     if known and np.ndim(x2) == 0 and dtypes.kind(dtypes.dtype(x2)) in "iu":
-        # It is typed like a Python integer, but each new value does not cost a compilation.
+        # It is typed like a Python integer, but each new value does not cost a
+        # compilation.
         dtype, weak_type = dtypes.result_type(x1, return_weak_type_flag=True)
         return promotion.cast(result, dtypes.to_numeric_dtype(dtype), weak_type)
     return result

@@ -22,7 +22,7 @@ def is_complex(x: Array) -> bool:
 
 
 def order(compare: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
-    """Compares; complex numbers go by their real parts, and then by their imaginary parts."""
+    """Compares; complex numbers go by real parts, and then by imaginary parts."""
     if not is_complex(x):
         return compare(x, y)
     left, right = lax_complex_numbers.real(x), lax_complex_numbers.real(y)

@@ -127,17 +127,17 @@ def asarray(
     *,
     copy: bool | None = None,
 ) -> Array:
-    """Like `array`, but returns `a` itself if it already is an array of the right dtype."""
+    """Like `array`, but returns `a` itself if it is an array of the right dtype."""
     return array(a, dtype, copy=bool(copy), order=order)
 
 
 def lenient(name: str, data: Any) -> Array:
-    """`arguments.array` for the few functions that still convert a list, with a warning."""
+    """`arguments.array` for functions that still convert a list, with a warning."""
     if not isinstance(data, list | tuple):
         return arguments.array(name, data)
     warnings.warn(
-        f"Passing a {type(data).__name__} as an array to {name} is deprecated. Convert it with "
-        "jax.numpy.asarray first.",
+        f"Passing a {type(data).__name__} as an array to {name} is deprecated. "
+        "Convert it with jax.numpy.asarray first.",
         DeprecationWarning,
         stacklevel=4,
     )
@@ -162,8 +162,8 @@ def astype(
     wanted = arguments.dtype_option("astype", dtype, float)
     if dtypes.kind(source.dtype) == "c" and dtypes.kind(wanted) in "uif":
         warnings.warn(
-            "Converting complex values to a real dtype drops their imaginary parts. Take "
-            "jax.numpy.real or jax.numpy.imag first.",
+            "Converting complex values to a real dtype drops their imaginary parts. "
+            "Take jax.numpy.real or jax.numpy.imag first.",
             DeprecationWarning,
             stacklevel=2,
         )
@@ -184,11 +184,12 @@ def view(x: Array, dtype: DTypeLike | None = None, type: None = None) -> Array:
     if wanted.itemsize != x.dtype.itemsize:
         if not shape or shape[-1] * x.dtype.itemsize % wanted.itemsize:
             raise ValueError(
-                f"Cannot view {x.dtype}{list(shape)} as {wanted}: the last axis must hold a whole "
-                "number of the new elements."
+                f"Cannot view {x.dtype}{list(shape)} as {wanted}: the last axis must "
+                "hold a whole number of the new elements."
             )
         shape = (*shape[:-1], shape[-1] * x.dtype.itemsize // wanted.itemsize)
-    # Bit casts take neither booleans nor complex numbers, so those go by way of their parts.
+    # Bit casts take neither booleans nor complex numbers, so those go by way of their
+    # parts.
     if x.dtype == np.bool_:
         x = promotion.cast(x, np.dtype("uint8"))
     elif dtypes.kind(x.dtype) == "c":

@@ -1,4 +1,4 @@
-"""Arrays that hold one value throughout. A `device` argument commits the result to it."""
+"""Arrays filled with one value. A `device` argument commits the result to it."""
 
 from typing import Any
 

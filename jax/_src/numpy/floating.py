@@ -122,7 +122,7 @@ def isnan(x: ArrayLike, /) -> Array:
 
 
 def _parts(x: Array) -> list[Array]:
-    """Returns the real numbers in `x` that can be infinite: none, itself, or its two parts."""
+    """The real numbers in `x` that can be infinite: none, itself, or its two parts."""
     kind = dtypes.kind(x.dtype)
     return (
         [lax_complex_numbers.real(x), lax_complex_numbers.imag(x)]
@@ -219,7 +219,7 @@ def nan_to_num(
     posinf: ArrayLike | None = None,
     neginf: ArrayLike | None = None,
 ) -> Array:
-    """Replaces NaN and the infinities, by default with zero and the extreme finite values."""
+    """Replaces NaN and infinities, by default with zero and extreme finite values."""
     x = arguments.array("nan_to_num", x)
 
     def replace(part: Array) -> Array:

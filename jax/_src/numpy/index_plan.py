@@ -1,7 +1,7 @@
 """Reads a NumPy-style index into a hashable plan and the positions that go with it.
 
-The plan holds what decides the shape of the result, and the positions hold the rest, so that
-`x[3:5, 0]` and `x[7:9, 1]` share one compiled program:
+The plan holds what decides the shape of the result, and the positions hold the rest, so
+that `x[3:5, 0]` and `x[7:9, 1]` share one compiled program:
 
     parse((10, 4), (slice(3, 5), 0))    # terms (Span(2, 1), PICK), positions [3, 0]
 """
@@ -19,7 +19,7 @@ from jax._src.tracing import trace
 
 
 class Span(NamedTuple):
-    """A slice: `size` elements, `step` apart. Its position is the lowest index that it covers."""
+    """A slice: `size` elements, `step` apart. Its position is its lowest index."""
 
     size: int
     step: int
@@ -41,7 +41,8 @@ class Plan(NamedTuple):
     """What an index does to an array.
 
     Attributes:
-      shape: The array's shape, with an axis of size 1 for each scalar boolean in the index.
+      shape: The array's shape, with an axis of size 1 for each scalar boolean in the
+        index.
       terms: One for each axis of `shape`, and for each new axis.
       in_range: False if a Python integer in the index is known to be out of range.
     """
@@ -64,7 +65,7 @@ def _mask(item: Any) -> np.ndarray:
 
 
 def _normalise(item: Any) -> Any:
-    """Returns None, Ellipsis, a slice, an int, a NumPy mask, or an array of integers."""
+    """Returns None, Ellipsis, a slice, an int, a NumPy mask, or an integer array."""
     if type(item) in (int, slice) or item is None or item is Ellipsis:
         return item
     if isinstance(item, np.integer):
@@ -101,8 +102,9 @@ def _span(item: slice, length: int) -> tuple[Span, int]:
         ):
             raise
         raise IndexError(
-            f"The bounds of a slice must be static integers, got {item}. For a window of fixed "
-            "size at a traced position, use jax.lax.dynamic_slice or dynamic_update_slice."
+            f"The bounds of a slice must be static integers, got {item}. For a window "
+            "of fixed size at a traced position, use jax.lax.dynamic_slice or "
+            "dynamic_update_slice."
         ) from error
     if len(covered) <= 1:
         return Span(len(covered), 1), covered[0] if covered else 0
@@ -110,11 +112,11 @@ def _span(item: slice, length: int) -> tuple[Span, int]:
 
 
 def _items(index: Any, shape: tuple[int, ...]) -> list[Any]:
-    """Returns the items of `index`, with full slices for the axes that it leaves out."""
+    """Returns the items of `index`, with full slices for the axes that it omits."""
     if isinstance(index, list | range):
         raise TypeError(
-            "A non-tuple sequence is ambiguous as an index. Write x[jnp.array(seq)] to pick "
-            "elements along one axis, or x[tuple(seq)] for one entry an axis."
+            "A non-tuple sequence is ambiguous as an index. Write x[jnp.array(seq)] to "
+            "pick elements along one axis, or x[tuple(seq)] for one entry an axis."
         )
     items = [
         _normalise(item) for item in (index if isinstance(index, tuple) else (index,))
@@ -133,7 +135,7 @@ def _items(index: Any, shape: tuple[int, ...]) -> list[Any]:
 
 
 def parse(shape: tuple[int, ...], index: Any) -> tuple[Plan, list[Any]]:
-    """Returns the plan of `index` for an array of `shape`, and a position for each planned axis.
+    """The plan of `index` for `shape`, and a position for each planned axis.
 
     The position of a slice that starts at zero is None.
     """
@@ -155,8 +157,8 @@ def parse(shape: tuple[int, ...], index: Any) -> tuple[Plan, list[Any]]:
                 item = item.reshape(1)
             if item.shape != tuple(sizes[axis : axis + item.ndim]):
                 raise IndexError(
-                    f"A boolean index of shape {item.shape} does not match the array's shape "
-                    f"{shape} at axis {axis}."
+                    f"A boolean index of shape {item.shape} does not match the array's "
+                    f"shape {shape} at axis {axis}."
                 )
             # The mask decides the shape of the result, so it has to be read here.
             terms += [Mark.PICK] * item.ndim

@@ -1,6 +1,7 @@
-"""Expresses an index plan as the windows that `lax.gather` reads and `lax.scatter` writes.
+"""An index plan as the windows that `lax.gather` reads and `lax.scatter` writes.
 
-Slices with step 1 lie inside a window. Every other term gives each window its own coordinate.
+Slices with step 1 lie inside a window. Every other term gives each window its own
+coordinate.
 """
 
 from collections.abc import Sequence
@@ -52,7 +53,7 @@ def from_end(index: Array, length: int, dtype: np.dtype) -> Array:
 
 
 def index_dtype(shape: Sequence[int], indices: Sequence[Any]) -> np.dtype:
-    """Returns the signed dtype that can hold `indices` and every position in `shape`."""
+    """Returns the signed dtype that holds `indices` and every position in `shape`."""
     wide = max(shape, default=0) >= 2**31 or any(
         isinstance(index, Array) and index.dtype.itemsize == 8 for index in indices
     )
@@ -60,7 +61,7 @@ def index_dtype(shape: Sequence[int], indices: Sequence[Any]) -> np.dtype:
 
 
 def _layout(plan: Plan, picked_shape: tuple[int, ...]) -> list[tuple[int | Mark, int]]:
-    """Returns the origin (a sliced axis, or a mark) and the size of each axis of the selection."""
+    """The origin (a sliced axis, or a mark) and size of each axis of the selection."""
     layout: list[tuple[int | Mark, int]] = []
     axis = 0
     for term in plan.terms:

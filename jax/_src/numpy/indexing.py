@@ -1,4 +1,4 @@
-"""Reads the elements that an index selects: `x[index]`, `take` and `take_along_axis`."""
+"""Reads what an index selects: `x[index]`, `take` and `take_along_axis`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -108,7 +108,7 @@ def get(
     fill_value: StaticScalar | None = None,
     unique_indices: bool = False,
 ) -> Array:
-    """Returns `x[index]`. Positions out of range are clamped, unless `mode` is "fill"."""
+    """Returns `x[index]`. Positions outside are clamped, unless `mode` is "fill"."""
     plan, positions = index_plan.parse(x.shape, index)
     mode = lax_gathering.GatherScatterMode.from_any(
         "promise_in_bounds" if mode is None else mode
@@ -122,8 +122,8 @@ def get(
                 f"fill_value must be a scalar, but has shape {known.shape}."
             )
         fill_value = known.item()
-    # A trace keeps Python integers as constants. An eager call passes them as arguments, so that
-    # a loop over rows or batches compiles once.
+    # A trace keeps Python integers as constants. An eager call passes them as
+    # arguments, so that a loop over rows or batches compiles once.
     read = _read if isinstance(x, trace.Tracer) else _compiled_read
     return read(
         x, positions, plan=plan, mode=mode, fill_value=fill_value, unique=unique_indices
@@ -155,8 +155,9 @@ def take(
 ) -> Array:
     """Picks elements along `axis`, or from the flattened array.
 
-    `mode` says what an index out of range gives: "fill" (the default) gives `fill_value`, or
-    without one NaN or an extreme integer; "clip" the nearest element; "wrap" counts round.
+    `mode` says what an index out of range gives: "fill" (the default) gives
+    `fill_value`, or without one NaN or an extreme integer; "clip" the nearest element;
+    "wrap" counts round.
     """
     arguments.no_out("take", out)
     x, index = arguments.array("take", a), _indices("take", indices)
@@ -185,9 +186,10 @@ def take(
 def take_along_axis(
     arr: ArrayLike, indices: ArrayLike, axis: int | None, mode: Any = None
 ) -> Array:
-    """Picks from each vector along `axis` the elements that the matching vector of `indices` names.
+    """Picks from each vector along `axis` what its vector in `indices` names.
 
-    The other axes are broadcast. `mode` is as in `x.at[...].get`, but defaults to "fill".
+    The other axes are broadcast. `mode` is as in `x.at[...].get`, but defaults to
+    "fill".
     """
     x, index = (
         arguments.array("take_along_axis", arr),
@@ -198,7 +200,8 @@ def take_along_axis(
     )
     if index.ndim != x.ndim:
         raise ValueError(
-            f"take_along_axis needs equal ranks, got shapes {x.shape} and {index.shape}."
+            f"take_along_axis needs equal ranks, got shapes {x.shape} and "
+            f"{index.shape}."
         )
     dtype = index_windows.index_dtype(x.shape, [index])
     grid = []

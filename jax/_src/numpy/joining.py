@@ -157,8 +157,8 @@ def _split(name: str, ary: Any, cuts: Any, axis: int) -> list[Array]:
         size, longer = divmod(length, count)
         if longer and name != "array_split":
             raise ValueError(
-                f"{name} cannot make an equal division of {length} elements into {count} sections. "
-                "array_split allows unequal ones."
+                f"{name} cannot make an equal division of {length} elements into "
+                f"{count} sections. array_split allows unequal ones."
             )
         edges = [section * size + min(section, longer) for section in range(count + 1)]
     return [
@@ -168,7 +168,7 @@ def _split(name: str, ary: Any, cuts: Any, axis: int) -> list[Array]:
 
 
 def split(ary: ArrayLike, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    """Splits `ary` along `axis`, at the given indices or into that many equal sections."""
+    """Splits `ary` along `axis`, at the given indices or into that many equal parts."""
     return _split("split", ary, indices_or_sections, axis)
 
 

@@ -148,7 +148,7 @@ def isclose(
     atol: ArrayLike = 1e-08,
     equal_nan: bool = False,
 ) -> Array:
-    """Says where `abs(a - b) <= atol + rtol * abs(b)`; an infinity is close only to itself."""
+    """Says where `abs(a - b) <= atol + rtol * abs(b)`; infinities must be equal."""
     x, y = promotion.inexact("isclose", a, b)
     distance, size = lax_arithmetic.abs(lax_arithmetic.sub(x, y)), lax_arithmetic.abs(y)
     tolerances = [
@@ -191,7 +191,7 @@ def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: bool = False) -> Array:
 
 
 def array_equiv(a1: ArrayLike, a2: ArrayLike) -> Array:
-    """Says whether two arrays have the same elements once broadcast against each other."""
+    """Says whether two arrays have the same elements once broadcast together."""
     x, y = construction.asarray(a1), construction.asarray(a2)
     if any(m != n and 1 not in (m, n) for m, n in zip(x.shape[::-1], y.shape[::-1])):
         return construction.asarray(False)

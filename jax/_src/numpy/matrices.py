@@ -19,7 +19,7 @@ from jax._src.typing import ArrayLike, DTypeLike
 
 
 def _above_diagonal(shape: tuple[int, ...], k: Any) -> Array:
-    """Returns how far each element lies above the `k`-th diagonal of the last two axes."""
+    """How far each element lies above the `k`-th diagonal of the last two axes."""
     dtype = dtypes.canonicalize_dtype(int)
     rows, columns = (
         lax_creation.broadcasted_iota(dtype, shape, len(shape) - back)
@@ -52,7 +52,7 @@ def _matrix_shape(rows: Any, columns: Any) -> tuple[int, int]:
 def eye(
     N: int, M: int | None = None, k: int = 0, dtype: DTypeLike | None = None
 ) -> Array:
-    """Returns an `N` by `M` matrix with ones on the `k`-th diagonal and zeros elsewhere."""
+    """An `N` by `M` matrix with ones on the `k`-th diagonal and zeros elsewhere."""
     wanted = arguments.dtype_option("eye", dtype, float)
     return _pattern(k, shape=_matrix_shape(N, M), dtype=wanted, triangle=False)
 
@@ -106,7 +106,7 @@ def _diagonal(a: Any, *, offset: int, axes: tuple[int, ...]) -> Array:
 
 
 def diagonal(a: ArrayLike, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    """Returns the elements whose index on `axis2` is `offset` more than on `axis1`, as a last axis."""
+    """As a last axis, the elements `offset` further along `axis2` than `axis1`."""
     return _diagonal(
         a, offset=arguments.integer(offset), axes=arguments.integers((axis1, axis2))
     )
@@ -126,7 +126,7 @@ def trace(
 
 
 def diag(v: ArrayLike, k: int = 0) -> Array:
-    """Returns the `k`-th diagonal of a matrix, or the matrix that has a vector as that diagonal."""
+    """The `k`-th diagonal of a matrix, or the matrix with a vector as that diagonal."""
     x, k = arguments.array("diag", v), arguments.integer(k)
     if x.ndim == 2:
         return diagonal(x, k)

@@ -59,15 +59,15 @@ def matmul(
     precision: Any = None,
     preferred_element_type: DTypeLike | None = None,
 ) -> Array:
-    """Returns `a @ b`: matrix products over the last two axes, broadcast over the others."""
+    """`a @ b`: matrix products over the last two axes, broadcast over the rest."""
     x, y = arguments.arrays("matmul", a, b)
     if not x.ndim or not y.ndim:
         raise ValueError(
             f"matmul takes no scalars, got the shapes {x.shape} and {y.shape}: use `*`."
         )
     stack = lax_shapes.broadcast_shapes(x.shape[:-2], y.shape[:-2])
-    # A stack axis that only one operand really has is a free axis of the product, so the other
-    # operand is never copied along it.
+    # A stack axis that only one operand really has is a free axis of the product, so
+    # the other operand is never copied along it.
     left, right = (
         (1,) * (len(stack) - len(z.shape[:-2])) + z.shape[:-2] for z in (x, y)
     )
@@ -155,7 +155,7 @@ def tensordot(
     precision: Any = None,
     preferred_element_type: DTypeLike | None = None,
 ) -> Array:
-    """Contracts the last `axes` axes of `a` with the first of `b`, or a pair of lists of axes."""
+    """Contracts `a`'s last `axes` axes with `b`'s first, or two lists of axes."""
     x, y = arguments.arrays("tensordot", a, b)
     if isinstance(axes, int | np.integer):
         if not 0 <= axes <= min(x.ndim, y.ndim):
@@ -165,7 +165,8 @@ def tensordot(
         axes = (range(x.ndim - axes, x.ndim), range(axes))
     if not isinstance(axes, list | tuple) or len(axes) != 2:
         raise TypeError(
-            f"The axes of tensordot are a count, or a pair of lists of axes; got {axes}."
+            "The axes of tensordot are a count, or a pair of lists of axes; got "
+            f"{axes}."
         )
     contracted = (arguments.axes(axes[0], x.ndim), arguments.axes(axes[1], y.ndim))
     return _contract(x, y, contracted, _NO_AXES, precision, preferred_element_type)

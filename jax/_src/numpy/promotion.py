@@ -1,4 +1,4 @@
-"""Brings the operands of a `jax.numpy` function to the one dtype and rank that `lax` needs."""
+"""Brings `jax.numpy`'s operands to the one dtype and rank that `lax` needs."""
 
 import warnings
 from collections.abc import Sequence
@@ -23,17 +23,17 @@ def cast(x: Array, dtype: Any, weak_type: bool = False) -> Array:
 
 
 def strong(x: Array) -> Array:
-    """Returns `x` with its dtype fixed, so that it no longer promotes like a Python number."""
+    """`x` with its dtype fixed, so it no longer promotes like a Python number."""
     return cast(x, x.dtype)
 
 
 def strong_unless_scalar(x: Array) -> Array:
-    """Applies `strong` to all but scalars: the rule that JAX has for a few functions."""
+    """Applies `strong` to all but scalars: JAX's rule for a few functions."""
     return strong(x) if x.ndim else x
 
 
 def common_dtype(operands: Sequence[Array], at_least: str = "bool") -> list[Array]:
-    """Converts `operands` to their common dtype, made "numeric" or "inexact" on request."""
+    """Converts `operands` to a common dtype, made "numeric" or "inexact" on request."""
     dtype, weak_type = dtypes.result_type(*operands, return_weak_type_flag=True)
     if at_least == "numeric":
         dtype = dtypes.to_numeric_dtype(dtype)
@@ -51,7 +51,8 @@ def expand_to(x: Array, shape: tuple[int, ...]) -> Array:
         size not in (1, goal) for size, goal in zip(x.shape, shape[added:])
     ):
         raise ValueError(
-            f"Incompatible shapes for broadcasting: {x.shape} and requested shape {shape}"
+            f"Incompatible shapes for broadcasting: {x.shape} and requested shape "
+            f"{shape}"
         )
     return lax_shapes.broadcast_in_dim(x, shape, tuple(range(added, len(shape))))
 
@@ -63,7 +64,7 @@ def common_shape(operands: Sequence[Array]) -> list[Array]:
 
 
 def common_rank(name: str, operands: Sequence[Array]) -> list[Array]:
-    """Gives all operands but the scalars one rank; `lax` then stretches the axes of size 1."""
+    """Gives all non-scalar operands one rank; `lax` then stretches axes of size 1."""
     if len({x.ndim for x in operands} - {0}) <= 1:
         return list(operands)
     shapes = [x.shape for x in operands]
@@ -72,7 +73,8 @@ def common_rank(name: str, operands: Sequence[Array]) -> list[Array]:
     if policy != "allow":
         message = (
             f"The operands of {name} have shapes {shapes}, of different ranks, and "
-            f"jax_numpy_rank_promotion is {policy!r}. Add the missing axes, or set it to 'allow'."
+            f"jax_numpy_rank_promotion is {policy!r}. Add the missing axes, or set it "
+            "to 'allow'."
         )
         if policy == "raise":
             raise ValueError(message)
@@ -87,8 +89,9 @@ def _operands(name: str, args: Sequence[Any], at_least: str) -> list[Array]:
     checked = arguments.arrays(name, *args)
     if any(x.dtype == dtypes.float0 for x in checked):
         raise TypeError(
-            f"{name} was given an array of dtype float0, the empty tangent type of integers and "
-            "booleans, which supports no arithmetic. Use zeros of a floating dtype in its place."
+            f"{name} was given an array of dtype float0, the empty tangent type of "
+            "integers and booleans, which supports no arithmetic. Use zeros of a "
+            "floating dtype in its place."
         )
     if at_least != "bool" or len({x.dtype for x in checked}) > 1:
         for x in checked:

@@ -53,7 +53,8 @@ def arange(
     count = max(0, math.ceil((end - first) / stride))
     if first == 0 and stride == 1:
         return lax_creation.iota(wanted, count)
-    # As in NumPy, the spacing is the difference of the first two values once they are rounded.
+    # As in NumPy, the spacing is the difference of the first two values once they are
+    # rounded.
     head = (
         np.array([first, first + stride])
         .astype(wanted)
@@ -109,7 +110,7 @@ def linspace(
     dtype: DTypeLike | None = None,
     axis: int = 0,
 ) -> Any:
-    """Returns `num` evenly spaced values from `start` to `stop`; with `retstep`, the spacing too."""
+    """`num` evenly spaced values from `start` to `stop`; `retstep` adds the step."""
     count = arguments.integer(num)
     if count < 0:
         raise ValueError(
@@ -145,7 +146,7 @@ def logspace(
 def meshgrid(
     *xi: ArrayLike, copy: bool = True, sparse: bool = False, indexing: str = "xy"
 ) -> list[Array]:
-    """Spreads each vector along its own axis of a grid; "xy" swaps the first two axes."""
+    """Spreads each vector along its own axis of a grid; "xy" swaps the first two."""
     vectors = arguments.arrays("meshgrid", *xi)
     if not copy:
         raise ValueError("meshgrid returns no views: only copy=True is supported.")
@@ -173,7 +174,7 @@ def meshgrid(
 def indices(
     dimensions: Sequence[int], dtype: DTypeLike = np.int32, sparse: bool = False
 ) -> Any:
-    """Returns the coordinates of a grid's points: stacked, or with `sparse` as a tuple."""
+    """Returns a grid's coordinates: stacked, or with `sparse` as a tuple."""
     wanted = arguments.dtype_option("indices", dtype)
     vectors = [
         lax_creation.iota(wanted, size) for size in arguments.integers(dimensions)

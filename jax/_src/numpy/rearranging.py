@@ -41,7 +41,7 @@ def tile(A: ArrayLike, reps: int | Sequence[int]) -> Array:
 
 
 def _running_total(counts: Array) -> Array:
-    """Returns the partial sums of a vector, in a logarithmic number of shifted additions."""
+    """The partial sums of a vector, in a logarithmic number of shifted additions."""
     distance = 1
     while distance < counts.size:
         shifted = lax_shapes.pad(
@@ -52,7 +52,7 @@ def _running_total(counts: Array) -> Array:
 
 
 def _sources(counts: Array, length: int) -> Array:
-    """Returns which element each of `length` results repeats; the last one fills any rest."""
+    """Which element each of `length` results repeats; the last one fills any rest."""
     ends = indexing.along_axis(_running_total(counts), 0, slice(-1))
     steps = updates.IndexedArray(
         lax_creation.full((length,), 0, counts.dtype), ends
@@ -70,7 +70,8 @@ def repeat(
     """Repeats each element along `axis`, or of the flattened array.
 
     `repeats` is one count, or one for each element. It may be traced only if
-    `total_repeat_length` fixes the length of the result, which is then cut or filled to fit.
+    `total_repeat_length` fixes the length of the result, which is then cut or filled to
+    fit.
     """
     x = arguments.array("repeat", a)
     if not isinstance(repeats, arguments.ARRAY_LIKE):
@@ -137,7 +138,7 @@ def _roll(x: Array, shift: Any, *, axis: int) -> Array:
 
 
 def roll(a: ArrayLike, shift: ArrayLike | Sequence[int], axis: Axis = None) -> Array:
-    """Moves the elements `shift` places along `axis`, or the flattened array, wrapping round."""
+    """Moves elements `shift` places along `axis` or the flattened array, wrapping."""
     x = arguments.array("roll", a)
     if axis is None:
         return lax_shapes.reshape(roll(reshaping.ravel(x), shift, 0), x.shape)
@@ -176,7 +177,8 @@ def pad(
 ) -> Array:
     """Surrounds `array` with `constant_values`, which default to zero.
 
-    `pad_width` and `constant_values` are one value, one (before, after) pair, or a pair an axis.
+    `pad_width` and `constant_values` are one value, one (before, after) pair, or a pair
+    an axis.
     """
     x = arguments.array("pad", array)
     if mode != "constant":

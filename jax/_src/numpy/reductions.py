@@ -20,14 +20,14 @@ from jax._src.typing import ArrayLike, DTypeLike
 
 
 def keep_axes(reduced: Array, shape: tuple[int, ...], axes: Sequence[int]) -> Array:
-    """Puts back, with size 1, the `axes` that a reduction of an array of `shape` removed."""
+    """Puts back, with size 1, the `axes` that a reduction of `shape` removed."""
     kept = tuple(axis for axis in range(len(shape)) if axis not in axes)
     sizes = tuple(1 if axis in axes else size for axis, size in enumerate(shape))
     return lax_shapes.broadcast_in_dim(reduced, sizes, kept)
 
 
 def accumulator(dtype: np.dtype) -> np.dtype:
-    """Returns the dtype in which many values of `dtype` are added: float32 for the halves."""
+    """The dtype in which many values of `dtype` are added: float32 for the halves."""
     return (
         np.dtype("float32")
         if dtypes.kind(dtype) == "f" and dtype.itemsize < 4
@@ -150,7 +150,7 @@ def sum(
     where: ArrayLike | None = None,
     promote_integers: bool = True,
 ) -> Array:
-    """Adds the elements along `axis`. Narrow integers are widened unless told otherwise."""
+    """Adds the elements along `axis`. Narrow integers are widened by default."""
     return _reduce(
         "sum", a, axis, dtype, out, keepdims, initial, where, promote_integers
     )
@@ -166,7 +166,7 @@ def prod(
     where: ArrayLike | None = None,
     promote_integers: bool = True,
 ) -> Array:
-    """Multiplies the elements along `axis`. Narrow integers are widened unless told otherwise."""
+    """Multiplies the elements along `axis`. Narrow integers are widened by default."""
     return _reduce(
         "prod", a, axis, dtype, out, keepdims, initial, where, promote_integers
     )
@@ -254,7 +254,7 @@ def argmax(
     out: None = None,
     keepdims: bool | None = None,
 ) -> Array:
-    """Returns the index of the first largest element along `axis`, or in the flattened array."""
+    """The index of the first largest element along `axis`, or in the flat array."""
     arguments.no_out("argmax", out)
     axis = None if axis is None else arguments.integer(axis)
     return _position(a, name="argmax", axis=axis, keepdims=bool(keepdims))
@@ -266,7 +266,7 @@ def argmin(
     out: None = None,
     keepdims: bool | None = None,
 ) -> Array:
-    """Returns the index of the first smallest element along `axis`, or in the flattened array."""
+    """The index of the first smallest element along `axis`, or in the flat array."""
     arguments.no_out("argmin", out)
     axis = None if axis is None else arguments.integer(axis)
     return _position(a, name="argmin", axis=axis, keepdims=bool(keepdims))

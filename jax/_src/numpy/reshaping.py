@@ -12,13 +12,14 @@ from jax._src.typing import ArrayLike
 
 
 def _resolve(sizes: tuple[int, ...], x: Array) -> tuple[int, ...]:
-    """Works out the size written as -1, and checks that `x` has as many elements as `sizes`."""
+    """Works out the size written as -1, and checks that `x` has the size of `sizes`."""
     resolved = sizes
     if sizes.count(-1) == 1 and (known := -math.prod(sizes)) > 0:
         resolved = tuple(x.size // known if size == -1 else size for size in sizes)
     if math.prod(resolved) != x.size or min(resolved, default=0) < 0:
         raise TypeError(
-            f"cannot reshape array of shape {x.shape} (size {x.size}) into shape {sizes}"
+            f"cannot reshape array of shape {x.shape} (size {x.size}) into shape "
+            f"{sizes}"
         )
     return resolved
 
@@ -26,9 +27,10 @@ def _resolve(sizes: tuple[int, ...], x: Array) -> tuple[int, ...]:
 def reshape(
     a: ArrayLike, newshape: Any = None, order: str = "C", *, shape: Any = None
 ) -> Array:
-    """Gives the elements of `a` a new shape, of which one size may be -1 to have it worked out.
+    """Gives `a` a new shape, of which one size may be -1 to have it worked out.
 
-    With `order="F"`, the first axis varies fastest. `shape` is another name for `newshape`.
+    With `order="F"`, the first axis varies fastest. `shape` is another name for
+    `newshape`.
     """
     x = arguments.array("reshape", a)
     sizes = _resolve(arguments.shape(newshape if shape is None else shape), x)
@@ -95,7 +97,8 @@ def moveaxis(
     )
     if len(sources) != len(targets):
         raise ValueError(
-            f"moveaxis needs a destination for each source, got {source} and {destination}."
+            f"moveaxis needs a destination for each source, got {source} and "
+            f"{destination}."
         )
     moved = dict(zip(targets, sources))
     others = (axis for axis in range(x.ndim) if axis not in sources)
@@ -146,7 +149,7 @@ def _with_rank(rank: int, arys: Sequence[Any]) -> Any:
 
 
 def atleast_1d(*arys: ArrayLike) -> Any:
-    """Makes each scalar a vector. Returns an array for one argument, and a list otherwise."""
+    """Makes each scalar a vector. Returns an array for one argument, else a list."""
     return _with_rank(1, arys)
 
 

@@ -21,11 +21,13 @@ def where(
 ) -> Array:
     """Takes elements from `x` where `condition` holds, and from `y` elsewhere.
 
-    Both are differentiated: a NaN in the derivative of the case not taken still spreads.
+    Both are differentiated: a NaN in the derivative of the case not taken still
+    spreads.
     """
     if x is None and y is None:
         raise NotImplementedError(
-            "where with one argument is not supported. For concrete values, use numpy.nonzero."
+            "where with one argument is not supported. For concrete values, use "
+            "numpy.nonzero."
         )
     if x is None or y is None:
         raise TypeError("where needs both of its cases, x and y.")
@@ -37,7 +39,7 @@ def select(
     choicelist: Sequence[ArrayLike],
     default: ArrayLike = 0,
 ) -> Array:
-    """Takes each element from the first choice whose condition holds, or else from `default`."""
+    """Takes each element from the first choice whose condition holds, or `default`."""
     if len(condlist) != len(choicelist) or not len(condlist):
         raise ValueError(
             "select needs as many choices as conditions, and at least one; got "

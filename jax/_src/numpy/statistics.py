@@ -129,7 +129,7 @@ def average(
     returned: bool = False,
     keepdims: bool = False,
 ) -> Any:
-    """Returns the weighted mean along `axis`; with `returned`, the sum of the weights too.
+    """The weighted mean along `axis`; with `returned`, the sum of the weights too.
 
     `weights` has the shape of `a`, or is a vector that runs along a single `axis`.
     """
@@ -147,7 +147,8 @@ def average(
             axes = arguments.axes(axis, x.ndim)
             if axis is None or len(axes) != 1 or w.shape != (x.shape[axes[0]],):
                 raise ValueError(
-                    f"Weights of shape {w.shape} fit neither the shape {x.shape} nor its axis {axis}."
+                    f"Weights of shape {w.shape} fit neither the shape {x.shape} nor "
+                    f"its axis {axis}."
                 )
             w = lax_shapes.broadcast_in_dim(w, x.shape, axes)
         total = reductions.sum(w, axis, keepdims=keepdims)

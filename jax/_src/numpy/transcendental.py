@@ -176,8 +176,9 @@ def rad2deg(x: ArrayLike, /) -> Array:
 
 
 def _log_of_sum(x: Array, y: Array, log_base: float) -> Array:
-    # Ordering by `select`, not by `max` and `abs`, leaves a smooth identity on either side of a
-    # tie, so that derivatives of every order are right there without a rule of their own.
+    # Ordering by `select`, not by `max` and `abs`, leaves a smooth identity on either
+    # side of a tie, so that derivatives of every order are right there without a rule
+    # of their own.
     is_complex = dtypes.kind(x.dtype) == "c"
     ordered = (
         lax_comparison.ge(lax_complex_numbers.real(x), lax_complex_numbers.real(y))
@@ -250,8 +251,8 @@ def hypot(x1: ArrayLike, x2: ArrayLike, /) -> Array:
     return promotion.strong_unless_scalar(choose(infinite, infinity, length))
 
 
-# Near zero the derivatives of sin(t) / t cancel badly, so its Taylor series is used there. With
-# this many terms and this radius, the series is exact to double precision.
+# Near zero the derivatives of sin(t) / t cancel badly, so its Taylor series is used
+# there. With this many terms and this radius, the series is exact to double precision.
 _SINC_TERMS = 9
 _SINC_RADIUS = 0.5
 

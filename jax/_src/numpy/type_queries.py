@@ -26,7 +26,7 @@ def result_type(*args: Any) -> np.dtype:
 
 
 def isdtype(dtype: DTypeLike, kind: Any) -> bool:
-    """Says whether `dtype` is of `kind`: a dtype, a name such as "integral", or a tuple of these."""
+    """Whether `dtype` is of `kind`: a dtype, a name such as "integral", or a tuple."""
     given = dtypes.dtype(dtype)
     if isinstance(kind, tuple):
         return any(isdtype(given, one) for one in kind)
@@ -40,7 +40,7 @@ def isdtype(dtype: DTypeLike, kind: Any) -> bool:
 
 
 def isscalar(element: Any) -> bool:
-    """Says whether `element` is a Python or NumPy scalar, or a weak array of rank zero."""
+    """Whether `element` is a Python or NumPy scalar, or a weak array of rank zero."""
     if isinstance(element, Array):
         return dtypes.is_python_scalar(element)
     return np.isscalar(element)

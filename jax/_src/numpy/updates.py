@@ -67,8 +67,8 @@ def _values_for(x: Array, values: Any) -> Array:
         x, converted
     ) != dtypes.result_type(x):
         warnings.warn(
-            f"Values of dtype {converted.dtype} may not fit an array of dtype {x.dtype}, which the "
-            "result keeps. Convert one of the two with astype.",
+            f"Values of dtype {converted.dtype} may not fit an array of dtype "
+            f"{x.dtype}, which the result keeps. Convert one of the two with astype.",
             FutureWarning,
             stacklevel=4,
         )
@@ -76,15 +76,17 @@ def _values_for(x: Array, values: Any) -> Array:
 
 
 class IndexedArray:
-    """An array and an index into it. Each method but `get` returns an updated copy of the array.
+    """An array and an index into it. Each method but `get` returns an updated copy.
 
-    Where the index names an element twice, every update is applied, in no defined order. The
-    methods share three options:
+    Where the index names an element twice, every update is applied, in no defined
+    order. The methods share three options:
 
-    - `mode`: what a position out of range does. "clip" moves it to the nearest element; "drop" or
-      "fill" skips an update, or reads `fill_value`. By default reads clamp and updates are skipped.
+    - `mode`: what a position out of range does. "clip" moves it to the nearest element;
+      "drop" or "fill" skips an update, or reads `fill_value`. By default reads clamp
+      and updates are skipped.
     - `unique_indices`: a promise that no element is named twice.
-    - `indices_are_sorted`: a promise that the positions ascend; it changes nothing here.
+    - `indices_are_sorted`: a promise that the positions ascend; it changes nothing
+      here.
     """
 
     __slots__ = ("array", "index")
@@ -235,7 +237,7 @@ class IndexedArray:
 
 
 class IndexHelper:
-    """The value of `x.at`. Index it, then call a method: `x.at[2].add(1)` stands for `x[2] += 1`."""
+    """`x.at`. Index it, then call a method: `x.at[2].add(1)` is like `x[2] += 1`."""
 
     __slots__ = ("array",)
 

@@ -103,7 +103,7 @@ def _unit_interval(words: Array, shape: Axes, dtype: np.dtype) -> Array:
 
 
 def _working_dtype(dtype: np.dtype) -> np.dtype:
-    """bfloat16 has too few digits to round at every step, so it is rounded once, last."""
+    """bfloat16 has too few digits to round at every step, so it rounds once, last."""
     return np.dtype(np.float32) if dtype == dtypes.bfloat16 else dtype
 
 
@@ -137,7 +137,7 @@ def uniform(
 
 
 def _real_normal(words: Array, shape: Axes, dtype: np.dtype) -> Array:
-    """The normal quantile function, on an interval that leaves out both of its poles."""
+    """The normal quantile function, on an interval that leaves out both its poles."""
     one = np.ones((), dtype)
     above_minus_one = np.nextafter(-one, np.zeros_like(one))
     centred = _rescale(_unit_interval(words, shape, dtype), above_minus_one, one)
@@ -191,7 +191,7 @@ def bernoulli(
 def _saturate(
     name: str, bound: Any, shape: Axes, dtype: np.dtype
 ) -> tuple[Array, Array]:
-    """The nearest value of `dtype` to `bound`, and whether `bound` is above them all."""
+    """The nearest value of `dtype` to `bound`, and whether `bound` is above all."""
     if not families.is_kind(get_aval(bound).dtype, INTEGER):
         bound = conversion.convert(bound, int)
     bound = _parameter(name, bound, shape)

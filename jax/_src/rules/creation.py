@@ -1,4 +1,4 @@
-"""Rules for `lax/creation.py`. With no operands, `iota` is never differentiated or mapped."""
+"""Rules for `lax/creation.py`. Lacking operands, `iota` needs no JVP or batching."""
 
 from jax._src.lax.creation import iota_p
 from jax._src.rules import emitting

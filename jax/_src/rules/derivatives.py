@@ -1,4 +1,4 @@
-"""Ways to state a primitive's JVP and transpose rules, with symbolic zeros handled once.
+"""Ways to state a primitive's JVP and transpose rules, with symbolic zeros handled.
 
     define_partials(sin_p, lambda t, out, x: mul(t, cos(x)))
 
@@ -45,12 +45,12 @@ def materialize(tangent: Any, primal: Any) -> Any:
 
 
 def operand_aval(operand: Any) -> ShapedArray:
-    """The type of an operand of a transpose rule, which may be linear and so unknown."""
+    """The type of a transpose rule's operand, which may be linear and so unknown."""
     return operand.aval if ad.is_undefined_primal(operand) else get_aval(operand)
 
 
 def masked(mask: Any, tangent: Any) -> Any:
-    """`tangent` where `mask` holds and exactly zero elsewhere, in the shape of `mask`."""
+    """`tangent` where `mask` holds and exactly zero elsewhere, in `mask`'s shape."""
     tangent = shapes.broadcast_to(tangent, get_aval(mask).shape)
     return comparison.select(mask, tangent, creation.zeros_like_array(tangent))
 
@@ -64,7 +64,7 @@ def cast(tangent: Any, aval: ShapedArray) -> Any:
 
 
 def unbroadcast(cotangent: Any, operand: Any) -> Any:
-    """`cotangent` summed over the axes along which an elementwise `operand` stretched."""
+    """`cotangent` summed over the axes on which an elementwise `operand` stretched."""
     shape, full = operand_aval(operand).shape, get_aval(cotangent).shape
     if shape == full:
         return cotangent
@@ -73,7 +73,7 @@ def unbroadcast(cotangent: Any, operand: Any) -> Any:
 
 
 def differentiates(primitive: Primitive) -> Callable[[Rule], Rule]:
-    """Decorator for `rule(tangents, out, *primals, **params)`, giving the tangent of `out`.
+    """Decorator for `rule(tangents, out, *primals, **params)`, giving `out`'s tangent.
 
     The rule runs only if `out` is inexact and some tangent is not zero. It may return
     None for zero.
@@ -99,7 +99,7 @@ def differentiates(primitive: Primitive) -> Callable[[Rule], Rule]:
 
 
 def define_partials(primitive: Primitive, *partials: Rule | None) -> None:
-    """Gives each operand's term of the tangent as `partial(t, out, *primals, **params)`.
+    """Gives each operand's tangent term as `partial(t, out, *primals, **params)`.
 
     An operand whose entry is None or missing has no effect on the tangent.
     """
@@ -151,7 +151,7 @@ def _apply_to_tangents(
 
 
 def transposes(primitive: Primitive) -> Callable[[Rule], Rule]:
-    """Decorator for `rule(cotangent, *operands, **params)`, giving the operands' cotangents.
+    """Decorator for `rule(cotangent, *operands, **params)`, giving operand cotangents.
 
     The rule never sees a zero cotangent. It may leave out trailing operands, and give
     None for any operand that is not linear. The transpose of a complex map is taken
@@ -176,7 +176,7 @@ def transposes(primitive: Primitive) -> Callable[[Rule], Rule]:
 
 
 def require_known(name: str, operand: Any) -> None:
-    """Refuses to transpose `name` with respect to an operand in which it is not linear."""
+    """Refuses to transpose `name` by an operand in which it is not linear."""
     if ad.is_undefined_primal(operand):
         raise TypeError(
             f"Cannot transpose {name}: it is not linear in these operands. "

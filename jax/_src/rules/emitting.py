@@ -14,7 +14,7 @@ Rule = Callable[..., Any]
 
 
 def lowers(primitive: Primitive) -> Callable[[Rule], Rule]:
-    """Decorator for `rule(builder, out_aval, *values, **params)`, giving the one result."""
+    """Decorator for `rule(builder, out_aval, *values, **params)`, giving one result."""
 
     def register(rule: Rule) -> Rule:
         def lower(ctx: Any, *values: ir.Value, **params: Any) -> list[ir.Value]:
@@ -59,7 +59,7 @@ def compare(builder: ir.Builder, x: ir.Value, direction: str, y: ir.Value) -> ir
 
 
 def combiner(op: str | None, dtype: np.dtype) -> ir.Region:
-    """A region that applies `op` to two scalars, or keeps the second if `op` is None."""
+    """A region that applies `op` to two scalars, or keeps the last if `op` is None."""
     builder = ir.Builder()
     x, y = (builder.parameter(ir.TensorType((), dtype)) for _ in range(2))
     return builder.region([y if op is None else builder.op(op, x, y)])
@@ -79,7 +79,7 @@ def reduce(
 
 
 def lower_to_op(primitive: Primitive, op: str, **attributes: Any) -> None:
-    """Lowers an elementwise primitive to one op, on operands stretched to the result."""
+    """Lowers an elementwise primitive to one op, on operands spread to the result."""
 
     @lowers(primitive)
     def _(builder: ir.Builder, out: Any, *values: ir.Value) -> ir.Value:

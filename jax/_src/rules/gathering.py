@@ -48,7 +48,7 @@ def _transpose_gather(
 
 
 def with_batch_coordinate(indices: Any) -> Any:
-    """`indices`, mapped along axis 0, with the position on that axis as a first coordinate."""
+    """`indices`, mapped along axis 0, with the position on that axis prepended."""
     indices = slicing.widen_indices(indices)
     aval = get_aval(indices)
     positions = creation.iota_p.bind(

@@ -52,19 +52,20 @@ def insert(values: Iterable[Any], dim: int, value: Any) -> tuple[Any, ...]:
 
 
 def batch_elementwise(*primitives: Primitive) -> None:
-    """Gives the batching rule to primitives whose operands stretch to a common shape."""
+    """Gives the batching rule to primitives whose operands stretch to one shape."""
     for primitive in primitives:
         batching.defbroadcasting(primitive)
 
 
 def batch_with_scalars(primitive: Primitive, may_be_scalar: Axes) -> None:
-    """Likewise for operands of one shape, of which those at `may_be_scalar` may be scalars."""
+    """Also for operands of one shape, where those at `may_be_scalar` may be scalars."""
 
     @batches(primitive)
     def _(args: Sequence[Any], dims: Dims) -> tuple[Any, int]:
         size = batching.batch_size(args, dims)
         ranks = [get_aval(x).ndim - (dim is not None) for x, dim in zip(args, dims)]
-        # The first mapped operand of full rank keeps its layout, which saves a transposition.
+        # The first mapped operand of full rank keeps its layout, which saves a
+        # transposition.
         target = next(
             (d for d, r in zip(dims, ranks) if d is not None and r == max(ranks)), 0
         )

@@ -75,7 +75,7 @@ def _transpose_scatter_add(
 
 
 def _survivors(shape: Axes, indices: Any, updates_shape: Axes, **params: Any) -> Any:
-    """Which updates are not overwritten by others, found by scattering block numbers."""
+    """Which updates are not overwritten by others, by scattering block numbers."""
     blocks_shape = get_aval(indices).shape[:-1]
     block_axes = families.other_axes(
         len(updates_shape), params["dimension_numbers"].update_window_dims
@@ -115,7 +115,8 @@ def _factors_partial(
 ) -> Any:
     if not params["unique_indices"]:
         raise NotImplementedError(
-            "scatter_mul can be differentiated by its updates only with unique_indices=True."
+            "scatter_mul can be differentiated by its updates only with "
+            "unique_indices=True."
         )
     return arithmetic.mul(
         x, scatter_add_p.bind(creation.zeros_like_array(x), indices, t, **params)

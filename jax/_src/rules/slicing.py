@@ -1,4 +1,4 @@
-"""Rules for `lax/slicing.py`. Blocks at mapped positions become gathers and scatters."""
+"""Rules for `lax/slicing.py`. Blocks at mapped positions become gathers or scatters."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -45,7 +45,7 @@ class ArrayImpl(native.ArrayBase, basearray.Array):
 
     @property
     def committed(self) -> bool:
-        """Whether the array was put on its device on purpose, so that computations follow it."""
+        """Whether the array was put on its device on purpose, so work follows it."""
         return self._committed
 
     def devices(self) -> set[xla_client.Device]:

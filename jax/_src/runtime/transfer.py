@@ -48,7 +48,7 @@ def snapshot(values: Iterable[Any]) -> list[Any]:
 
 
 def choose_device(values: Iterable[Any]) -> tuple[xla_client.Device, bool]:
-    """Where a computation on `values` runs, and whether its results are committed there."""
+    """Where work on `values` runs, and whether its results are committed there."""
     committed = {
         value._buffer.device
         for value in values

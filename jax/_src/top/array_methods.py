@@ -1,4 +1,4 @@
-"""Attaches Python's operators and NumPy's methods to `Array`, for arrays and tracers alike.
+"""Adds Python's operators and NumPy's methods to `Array`, for tracers too.
 
 Importing this module does the work. `basearray.pyi` declares what it adds.
 """
@@ -29,13 +29,13 @@ _REFUSED_OPERANDS = (list, tuple, dict, set)
 
 
 def _foreign_operand(symbol: str, other: Any) -> Any:
-    """Returns the array that `other` stands for, or NotImplemented to let it handle the operator."""
+    """The array that `other` stands for, or NotImplemented to defer to it."""
     if hasattr(other, "__jax_array__"):
         return other.__jax_array__()
     if type(other) in _REFUSED_OPERANDS:
         raise TypeError(
-            f"unsupported operand type(s) for {symbol}: an array and {type(other).__name__!r}. "
-            "Convert it with jax.numpy.asarray first."
+            f"unsupported operand type(s) for {symbol}: an array and "
+            f"{type(other).__name__!r}. Convert it with jax.numpy.asarray first."
         )
     return NotImplemented
 
@@ -59,8 +59,9 @@ def _getitem(self: Array, index: Any) -> Array:
 
 def _setitem(self: Array, index: Any, value: Any) -> NoReturn:
     raise TypeError(
-        "Arrays are immutable, and do not support item assignment. For x[index] = value, write "
-        "x = x.at[index].set(value); for x[index] += value, write x = x.at[index].add(value)."
+        "Arrays are immutable, and do not support item assignment. For x[index] = "
+        "value, write x = x.at[index].set(value); for x[index] += value, write x = "
+        "x.at[index].add(value)."
     )
 
 

@@ -1,5 +1,5 @@
-"""Importing this joins the layers: rules to their tables, operators to `Array`, and eager
-evaluation to the primitives that have no `impl` of their own."""
+"""Importing this joins the layers: rules to their tables, operators to `Array`, and
+eager evaluation to the primitives that have no `impl` of their own."""
 
 from jax._src import dispatch
 from jax._src.interpreters import literal_folding as literal_folding

@@ -1,4 +1,4 @@
-"""Abstract values: what tracing knows about an array, which is its type and not its contents.
+"""Abstract values: what tracing knows about an array, its type and not its contents.
 
 >>> get_aval(1.0)
 ShapedArray(float32[], weak_type=True)
@@ -88,7 +88,8 @@ class ShapedArray(AbstractValue):
         return f"{name}[{','.join(map(str, self.shape))}]"
 
     def __repr__(self) -> str:
-        return f"ShapedArray({self.str_short()}{', weak_type=True' if self.weak_type else ''})"
+        weak = ", weak_type=True" if self.weak_type else ""
+        return f"ShapedArray({self.str_short()}{weak})"
 
 
 _interned: dict[tuple[Any, Any, bool], weakref.ref[ShapedArray]] = {}
@@ -134,7 +135,8 @@ def canonicalize_shape(shape: Iterable[Any], context: str = "") -> tuple[int, ..
         raise TypeError(
             "Shapes must be 1D sequences of concrete values of integer type, got "
             f"{shape}. "
-            f"Under jit, take sizes from `.shape` or from static arguments. {context}".rstrip()
+            "Under jit, take sizes from `.shape` or from static arguments. "
+            f"{context}".rstrip()
         ) from error
 
 
@@ -216,7 +218,7 @@ pytype_aval_mappings: dict[type, Callable[[Any], ShapedArray]] = {
 
 
 def get_aval(value: Any) -> ShapedArray:
-    """The abstract value of an array, a tracer or a scalar; a TypeError for anything else."""
+    """The abstract value of an array, a tracer or a scalar; else a TypeError."""
     rule = pytype_aval_mappings.get(type(value))
     if rule is not None:
         return rule(value)

@@ -10,7 +10,7 @@ class JaxprTypeError(TypeError):
 
 
 def check_jaxpr(jaxpr: jaxprs.Jaxpr) -> None:
-    """Raises JaxprTypeError unless variables are bound once, before use, with the right types."""
+    """Raises JaxprTypeError unless variables are typed and bound once, before use."""
     bound: set[jaxprs.Var] = set()
     _bind(bound, [*jaxpr.constvars, *jaxpr.invars], "the parameters")
     for index, eqn in enumerate(jaxpr.eqns):

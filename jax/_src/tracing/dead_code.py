@@ -1,4 +1,4 @@
-"""Removes the equations, constants and parameters that a jaxpr's results do not need."""
+"""Removes the equations, constants and parameters that no result needs."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -17,7 +17,7 @@ def prune(
     *,
     keep_inputs: bool = False,
 ) -> tuple[ClosedJaxpr, list[bool]]:
-    """The jaxpr that computes the used results (by default, all), and which inputs it takes."""
+    """The jaxpr for the used results (by default, all), and which inputs it takes."""
     jaxpr = closed.jaxpr
     outvars = jaxpr.outvars
     if used_results is not None:

@@ -4,7 +4,7 @@ from collections.abc import Set
 
 
 class Effect:
-    """The base class of effects; an effectful abstract evaluation returns a set of instances."""
+    """The base class of effects; an effectful abstract evaluation returns instances."""
 
 
 Effects = Set[Effect]

@@ -1,4 +1,4 @@
-"""Jaxprs: traced programs, as lists of equations over typed variables, and their evaluator.
+"""Jaxprs: traced programs, as equations over typed variables, and their evaluator.
 
 A jaxpr is never changed once built, and is hashed by identity.
 """
@@ -74,7 +74,7 @@ class JaxprEqn:
 
 
 class Jaxpr:
-    """A function of `invars`, and of `constvars`, which stand for the arrays that it captured."""
+    """A function of `invars`, and of `constvars`, which stand for captured arrays."""
 
     __slots__ = ("__weakref__", "constvars", "effects", "eqns", "invars", "outvars")
 

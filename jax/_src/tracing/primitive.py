@@ -18,7 +18,7 @@ _default_impl: Callable[..., Any] | None = None
 
 
 def set_default_impl(evaluate: Callable[..., Any]) -> None:
-    """Has `evaluate(primitive, *args, **params)` run the primitives that have no `def_impl`."""
+    """Has `evaluate(primitive, *args, **params)` run primitives with no `def_impl`."""
     global _default_impl
     _default_impl = evaluate
 
@@ -44,7 +44,7 @@ class Primitive:
         return trace.find_top_trace(args).process_primitive(self, args, params)
 
     def def_impl(self, impl: F) -> F:
-        """Sets how concrete operands are evaluated, in place of compiling the lowering."""
+        """Sets how concrete operands are evaluated, instead of compiling a lowering."""
         self.impl = impl
         return impl
 

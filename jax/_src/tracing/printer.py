@@ -46,7 +46,9 @@ class Printer:
 
     def _binders(self, variables: Iterable[Any], used: set[Any] | None = None) -> str:
         return " ".join(
-            f"{self.atom(var) if used is None or var in used else '_'}:{var.aval.str_short(True)}"
+            ""
+            f"{self.atom(var) if used is None or var in used else '_'}:"
+            f"{var.aval.str_short(True)}"
             for var in variables
         )
 
@@ -54,7 +56,8 @@ class Printer:
         """`column` is where the text starts; later lines start at `indent`."""
         jaxpr = getattr(jaxpr, "jaxpr", jaxpr)
         used = {*jaxpr.outvars, *(atom for eqn in jaxpr.eqns for atom in eqn.invars)}
-        head = f"{{ lambda {self._binders(jaxpr.constvars)}; {self._binders(jaxpr.invars)}. let"
+        constants, inputs = self._binders(jaxpr.constvars), self._binders(jaxpr.invars)
+        head = f"{{ lambda {constants}; {inputs}. let"
         lines = [self.equation(eqn, indent + 4, used) for eqn in jaxpr.eqns]
         results = ", ".join(map(self.atom, jaxpr.outvars))
         tail = f"in ({results}{',' if len(jaxpr.outvars) == 1 else ''}) }}"

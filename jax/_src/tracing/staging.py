@@ -138,7 +138,7 @@ class Recorder(trace.Trace):
         return StagedTracer(self, var, source)
 
     def inline(self, closed: ClosedJaxpr, args: Sequence[Any]) -> list[StagedTracer]:
-        """Appends a copy of a jaxpr's equations, whose types need no second inference."""
+        """Appends a jaxpr's equations again, whose types need no second inference."""
         jaxpr = closed.jaxpr
         renamed: dict[Atom, Atom] = dict(zip(jaxpr.invars, map(self.atom, args)))
         if closed.consts:
@@ -197,7 +197,7 @@ class Recorder(trace.Trace):
 
 
 class StagingTrace(Recorder):
-    """Records every primitive bound while it runs, even those with only constant operands."""
+    """Records every primitive bound while it runs, even on constant operands alone."""
 
     __slots__ = ()
     is_dynamic = True
@@ -230,7 +230,7 @@ def stage(
 def hoist_traced_constants(
     closed: ClosedJaxpr,
 ) -> tuple[ClosedJaxpr, list[trace.Tracer]]:
-    """Turns the constants that are tracers into leading parameters, and gives those tracers.
+    """Turns the constants that are tracers into leading parameters, and gives those.
 
     A jaxpr must go through this before it becomes a primitive's parameter, where the
     enclosing transformations would not see them.

@@ -157,7 +157,7 @@ def escaped_tracer_error(tracer: "Tracer") -> errors.UnexpectedTracerError:
 
 
 def checked_aval(value: Any) -> avals.ShapedArray:
-    """`get_aval` for values that cross a transformation's boundary: also refuses leaks."""
+    """`get_aval` for values that cross a transformation's edge: refuses leaks too."""
     if isinstance(value, Tracer):
         if value._trace.stack is not state.stack:
             raise escaped_tracer_error(value)
@@ -198,7 +198,7 @@ class Tracer(basearray.Array):
         return self.aval.weak_type
 
     def concrete_value(self) -> Any:
-        """The contents, if the transformation has them (as `grad` does), or else None."""
+        """The contents, if the transformation has them (as `grad` does), or None."""
         return None
 
     def describe(self) -> str:
@@ -285,7 +285,7 @@ class Tracer(basearray.Array):
 def concrete_or_error(
     force: Callable[[Any], T] | None, val: Any, context: str = ""
 ) -> Any:
-    """`force(val)`, or a ConcretizationTypeError ending in `context` if `val` is unknown."""
+    """`force(val)`, or a ConcretizationTypeError with `context` if `val` is unknown."""
     if isinstance(val, Tracer):
         known = val.concrete_value()
         if known is None:

@@ -83,7 +83,7 @@ def make_jaxpr(
     return_shape: bool = False,
     abstracted_axes: Any = None,
 ) -> Callable[..., Any]:
-    """Makes a function that takes the arguments of `fun`, and gives its `ClosedJaxpr` for them.
+    """Makes a function that takes the arguments of `fun`, and gives its `ClosedJaxpr`.
 
     Args:
       fun: the function to trace.
@@ -108,7 +108,7 @@ def make_jaxpr(
 
 
 def eval_shape(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """What `fun(*args, **kwargs)` would return, with a `ShapeDtypeStruct` for each array.
+    """What `fun(*args, **kwargs)` would return, with a `ShapeDtypeStruct` per array.
 
     Any object with a `shape` and a `dtype` can stand for an array among the arguments.
     """

@@ -45,7 +45,7 @@ def jvp(
     tangents: Sequence[Any],
     has_aux: bool = False,
 ) -> tuple[Any, ...]:
-    """Evaluates `fun(*primals)`, and its derivative in the direction `tangents`, in forward mode.
+    """Evaluates `fun(*primals)`, and its derivative along `tangents`, in forward mode.
 
     `tangents` mirrors `primals` in structure, shapes and dtypes.
 
@@ -169,7 +169,7 @@ def _with_map(
 def linearize(
     fun: Callable[..., Any], *primals: Any, has_aux: bool = False
 ) -> tuple[Any, ...]:
-    """Evaluates `fun(*primals)`, and keeps what is needed to apply its derivative many times.
+    """Evaluates `fun(*primals)`, and keeps what it takes to apply its derivative often.
 
     Returns:
       `(result, apply)`, where `apply(*tangents)` is the tangent that `jvp` would give;
@@ -185,7 +185,7 @@ def vjp(
     has_aux: bool = False,
     reduce_axes: Sequence[Any] = (),
 ) -> tuple[Any, ...]:
-    """Evaluates `fun(*primals)`, and gives the transpose of its derivative: reverse mode.
+    """Evaluates `fun(*primals)`, and gives its derivative's transpose: reverse mode.
 
     Returns:
       `(result, pull_back)`, where `pull_back(cotangent)` takes a value like the result

@@ -1,4 +1,4 @@
-"""What `grad` and the Jacobians share: choosing arguments by `argnums`, and checking dtypes."""
+"""What `grad` and the Jacobians share: selecting by `argnums`, and checking dtypes."""
 
 import operator
 from collections.abc import Callable, Sequence
@@ -13,7 +13,7 @@ Argnums = int | Sequence[int]
 
 
 def normalize(argnums: Any) -> int | tuple[int, ...]:
-    """One position or a tuple of them: the difference decides the structure of the result."""
+    """One position or a tuple of them: which it is decides the result's structure."""
     try:
         return operator.index(argnums)
     except TypeError:
@@ -84,7 +84,10 @@ def check_reverse_inputs(
     if holomorphic:
         check_holomorphic(name, "inputs", tree)
     elif not allow_int:
-        advice = "Pass floats (1.0, not 1), or set allow_int=True to get float0 for the others."
+        advice = (
+            "Pass floats (1.0, not 1), or set allow_int=True to get float0 "
+            "for the others."
+        )
         check_kinds(name, "inputs", tree, "fc", advice)
 
 
@@ -92,5 +95,8 @@ def check_reverse_outputs(name: str, tree: Any, holomorphic: bool) -> None:
     if holomorphic:
         check_holomorphic(name, "outputs", tree)
     else:
-        advice = "For a complex-differentiable function set holomorphic=True; otherwise use jax.vjp."
+        advice = (
+            "For a complex-differentiable function set holomorphic=True; "
+            "otherwise use jax.vjp."
+        )
         check_kinds(name, "outputs", tree, "f", advice)

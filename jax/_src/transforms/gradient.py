@@ -51,7 +51,7 @@ def grad(
     allow_int: bool = False,
     reduce_axes: Sequence[Any] = (),
 ) -> Callable[..., Any]:
-    """Makes the function that gives the gradient of `fun`, whose result must be a real scalar.
+    """Makes a function for the gradient of `fun`, whose result must be a real scalar.
 
     Args:
       fun: the function to differentiate.

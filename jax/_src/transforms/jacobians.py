@@ -15,7 +15,7 @@ from jax._src.transforms import derivatives, differentiated_arguments, vectorize
 
 
 class _Basis:
-    """The unit vectors of the space of pytrees like `example`, stacked along a new first axis."""
+    """The unit vectors among pytrees like `example`, stacked along a new first axis."""
 
     def __init__(self, example: Any) -> None:
         leaves, self._tree = native.flatten(example)
@@ -35,7 +35,7 @@ class _Basis:
         return shapes.reshape(block, (self.size, *aval.shape))
 
     def unstack(self, stacked: Any, axis: int, like: Any) -> Any:
-        """Cuts an axis that runs over the vectors into a pytree, whose leaves get their own axes.
+        """Cuts an axis over the vectors into a pytree, each leaf with its own axes.
 
         The pieces have the dtype and the weak type of `like`.
         """
@@ -59,7 +59,7 @@ def jacfwd(
     has_aux: bool = False,
     holomorphic: bool = False,
 ) -> Callable[..., Any]:
-    """Makes the function that gives the Jacobian of `fun`, by forward mode: best for few inputs.
+    """Makes a function for the Jacobian of `fun`, by forward mode: for few inputs.
 
     The Jacobian has the structure of the result, with that of the argument in place of
     each leaf. Each block has the result's axes and then the argument's. The options are
@@ -75,7 +75,10 @@ def jacfwd(
         if holomorphic:
             differentiated_arguments.check_holomorphic("jacfwd", "inputs", primals)
         else:
-            advice = "For a complex-differentiable function set holomorphic=True; or use jax.jvp."
+            advice = (
+                "For a complex-differentiable function set holomorphic=True; "
+                "or use jax.jvp."
+            )
             differentiated_arguments.check_kinds(
                 "jacfwd", "inputs", primals, "f", advice
             )
@@ -161,6 +164,6 @@ def hessian(
     has_aux: bool = False,
     holomorphic: bool = False,
 ) -> Callable[..., Any]:
-    """Makes the function that gives the second derivatives of `fun`: `jacfwd(jacrev(fun))`."""
+    """Makes a function for the second derivatives of `fun`: `jacfwd(jacrev(fun))`."""
     first = jacrev(fun, argnums, has_aux, holomorphic)
     return jacfwd(first, argnums, has_aux, holomorphic)

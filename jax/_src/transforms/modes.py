@@ -6,12 +6,12 @@ from jax._src import config, util
 
 
 def disable_jit(disable: bool = True) -> AbstractContextManager[None]:
-    """Within this context, in this thread, jitted functions run as plain Python, for debugging."""
+    """In this context and thread, jitted functions run as plain Python, to debug."""
     return config.disable_jit(disable)
 
 
 def enable_x64(new_val: bool = True) -> AbstractContextManager[None]:
-    """Within this context, in this thread, 64-bit types are kept and are the defaults."""
+    """In this context and thread, 64-bit types are kept and are the defaults."""
     return config.enable_x64(new_val)
 
 

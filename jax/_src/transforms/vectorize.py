@@ -1,4 +1,4 @@
-"""`vmap`: maps a function over array axes, by batching each primitive instead of looping."""
+"""`vmap`: maps a function over array axes, by batching each primitive with no loop."""
 
 import operator
 from collections.abc import Callable, Hashable, Sequence
@@ -21,7 +21,7 @@ def vmap(
     axis_size: int | None = None,
     spmd_axis_name: Hashable | None = None,
 ) -> Callable[..., Any]:
-    """Makes a function that applies `fun` to each slice of its arguments, and stacks the results.
+    """Makes a function to apply `fun` to each argument slice, and stack the results.
 
     Args:
       fun: a function of one example.

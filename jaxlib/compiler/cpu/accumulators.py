@@ -1,4 +1,4 @@
-"""Emits the steps of a reduction: each lane accumulates alone, and they join at the end."""
+"""Emits the steps of a reduction: each lane accumulates alone, until a final join."""
 
 from collections.abc import Sequence
 

@@ -16,7 +16,7 @@ def after_shuffle(code: Code, lanes: Lanes) -> Lanes:
 
 
 def before_multiply(code: Code, lanes: Lanes) -> Lanes:
-    """LLVM may abort on a 64-bit product of widened integers, if some lanes go unused."""
+    """LLVM may abort on a 64-bit product of widened integers, if lanes go unused."""
     wide = lanes.dtype.kind in "iu" and lanes.dtype.itemsize == 8 and lanes.width >= 8
     return _hide(code, lanes) if wide else lanes
 

@@ -1,4 +1,4 @@
-"""Emits a planned program as an LLVM module: its kernels, and the function that runs them.
+"""Emits a planned program as an LLVM module: its kernels, and their entry function.
 
 i32 entry(ptr run, ptr arguments, ptr results, ptr constants, ptr scratch)
 """

@@ -1,11 +1,11 @@
 """Emits a kernel as the function `void (ptr frame, i64 begin, i64 end)`.
 
-`frame` is an array with the address of each slot. `begin` and `end` bound the steps of the
-axis that threads share, and mean nothing if there is none.
+`frame` is an array with the address of each slot. `begin` and `end` bound the steps of
+the axis that threads share, and mean nothing if there is none.
 
-An axis that its tile does not divide ends in one of two ways. Where computing a point twice
-is harmless, the last step moves back to overlap the one before. Elsewhere the body is
-emitted again, with the surplus lanes masked off.
+An axis that its tile does not divide ends in one of two ways. Where computing a point
+twice is harmless, the last step moves back to overlap the one before. Elsewhere the
+body is emitted again, with the surplus lanes masked off.
 """
 
 import functools

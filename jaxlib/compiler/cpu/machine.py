@@ -72,7 +72,7 @@ def _llvm() -> Any:
 
 @functools.cache
 def find_target(instruction_set: str) -> Target:
-    """The target for one of `options.INSTRUCTION_SETS`, which this machine must have."""
+    """The target for one of `options.INSTRUCTION_SETS`, which this CPU must have."""
     with _lock:
         llvm = _llvm()
         triple, host = llvm.get_process_triple(), llvm.get_host_cpu_features()
@@ -109,7 +109,7 @@ def _linker(generation: int) -> Any:
 
 
 def assemble(text: str, target: Target, optimise: bool) -> bytes:
-    """Returns an object file. No pass runs on the IR; `optimise` is for code generation."""
+    """An object file. No pass runs on the IR; `optimise` is for code generation."""
     with _lock:
         llvm = _llvm()
         # A context of its own takes the module's types and constants away with it.

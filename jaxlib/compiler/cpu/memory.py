@@ -123,7 +123,8 @@ class Memory:
         )
         parts = constant_vector("i32", [0, 1] * width)
         return code.value(
-            f"getelementptr {self._unit}, {self._pointer_type(width)} {doubled}, {parts}"
+            f"getelementptr {self._unit}, {self._pointer_type(width)} {doubled}, "
+            f"{parts}"
         )
 
     def _load_window(self, pointer: str, window: range, size: int) -> str:

@@ -1,7 +1,7 @@
-"""Decides how a kernel uses the CPU: its tile, its threads, the blocks of its reductions.
+"""Decides how a kernel uses the CPU: its tile, its threads, its reductions' blocks.
 
-Every choice depends on the kernel and the vector width alone, never on the machine's load
-or its number of cores, so results are repeatable.
+Every choice depends on the kernel and the vector width alone, never on the machine's
+load or its number of cores, so results are repeatable.
 """
 
 import math

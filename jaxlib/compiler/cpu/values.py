@@ -72,7 +72,7 @@ class Values:
                 scope.values[number] = self._node(scope, self._nodes[number])
 
     def hoist(self, scope: Scope, numbers: Iterable[int]) -> None:
-        """Computes the nodes that neither the loops still to open nor the lanes change."""
+        """Computes the nodes that neither the unopened loops nor the lanes change."""
         settled = scope.positions.keys() - scope.tile.axes
         self.compute(scope, (n for n in numbers if self._dependencies[n] <= settled))
 
@@ -135,7 +135,7 @@ class Values:
         )
 
     def _sum(self, scope: Scope, index: Index, dtype: np.dtype) -> Lanes:
-        """The value of `index`, with the terms that are axes taken at the first lane."""
+        """The value of `index`, with its axis terms taken at the first lane."""
         total = scope.indices.get((index, dtype))
         if total is None:
             total = storage.constant(index.offset, dtype, 1)

@@ -1,8 +1,8 @@
 """Merges tasks into groups, each of which becomes one kernel with several outputs.
 
 A task joins a group that runs over the same points, if it needs the group's values only
-at the point in hand. Groups are kept in a valid order throughout, so no merge can close a
-cycle, and each task costs a bounded amount of work.
+at the point in hand. Groups are kept in a valid order throughout, so no merge can close
+a cycle, and each task costs a bounded amount of work.
 """
 
 import dataclasses
@@ -17,7 +17,8 @@ from jaxlib.ir.graph import Op, Value
 
 _MERGEABLE = (Kind.COMPUTE, Kind.REDUCE, Kind.PLACE)
 
-# Loops this short are merged even if they share nothing: the call is most of their cost.
+# Loops this short are merged even if they share nothing: the call is most of their
+# cost.
 _TINY = 16
 
 # Runs of dimensions: the size of each, and whether it is reduced.
@@ -109,7 +110,7 @@ class _Grouper:
         self._join(group, task, size, footprint)
 
     def _keep_last_writer(self, value: Value, reader: Group) -> None:
-        """Writers that have a dependent no longer move, so only the last one matters."""
+        """Writers that have a dependent no longer move, so only the last matters."""
         writers = self._writers.get(value, ())
         if len(writers) > 1 and reader not in writers:
             self._writers[value] = [max(writers, key=operator.attrgetter("order"))]
@@ -169,7 +170,7 @@ class _Grouper:
 
 
 def _interleaves(task: Task) -> bool:
-    """Whether the task's piece shares its cache lines with the output's other pieces."""
+    """Whether the task's piece shares its cache lines with other output pieces."""
     if not task.starts or task.overwrites:
         return False
     return task.shape[-1] < task.outputs[0].type.shape[-1] <= _TINY

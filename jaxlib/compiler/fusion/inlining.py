@@ -60,8 +60,9 @@ class Nodes:
             ):
                 place = f" ({op.location})" if op.location else ""
                 raise CompileError(
-                    "The combiner of a reduce or scatter must compute on single elements, "
-                    f"but it has a {op.name} that gives {op.results[0].type}{place}."
+                    "The combiner of a reduce or scatter must compute on single "
+                    f"elements, but it has a {op.name} that gives "
+                    f"{op.results[0].type}{place}."
                 )
             operands = [known[value] for value in op.operands]
             known.update(zip(op.results, self._scalar_op(op, operands)))
@@ -142,7 +143,7 @@ class Inliner:
         shape: Sequence[int],
         window: Sequence[int],
     ) -> list[Index]:
-        """Where `coordinates` of a window lie in `shape`, once its starts are clamped."""
+        """Where `coordinates` of a window lie in `shape`, with its starts clamped."""
         return [
             add(within, self.nodes.start(self.element(start, ZERO), size - length))
             for within, start, size, length in zip(coordinates, starts, shape, window)
@@ -219,7 +220,7 @@ def spaced(
 def split_window(
     at: Sequence[Index], window_dims: Sequence[int], missing_dims: Sequence[int]
 ) -> tuple[list[Index], list[Index]]:
-    """Which window `at` is in, and where in it, with zeros for the missing dimensions."""
+    """Which window `at` is in, and where in it, with zeros for missing dimensions."""
     batch = [coordinate for d, coordinate in enumerate(at) if d not in window_dims]
     within = [at[d] for d in window_dims]
     for d in missing_dims:

@@ -19,7 +19,7 @@ from jaxlib.ir.graph import Op, Region, Value
 
 
 def fuse(region: Region, max_cost: int) -> Schedule:
-    """Returns steps that compute `region`, with kernels that cost about `max_cost` at most."""
+    """Steps that compute `region`, with kernels that cost about `max_cost` at most."""
     graph = Graph(region)
     boundaries = choose_boundaries(graph, max_cost)
     tasks, results = make_tasks(graph, boundaries)

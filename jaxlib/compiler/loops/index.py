@@ -49,7 +49,7 @@ Atom = Axis | Lookup | Digit
 
 
 class Index(NamedTuple):
-    """`offset + sum(atom * factor)`. Build it with `combine`, which makes it canonical."""
+    """`offset + sum(atom * factor)`. `combine` builds it in canonical form."""
 
     terms: tuple[tuple[Atom, int], ...] = ()
     offset: int = 0
@@ -150,7 +150,7 @@ def substitute(index: Index, replace: Callable[[Axis | Lookup], Index]) -> Index
 
 
 def _without_multiples(index: Index, period: int) -> Index:
-    """An index equal to this one modulo `period`, whose least value is in one period."""
+    """An index equal to this modulo `period`, whose least value is in one period."""
     terms = tuple(term for term in index.terms if term[1] % period)
     low, _ = Index(terms, index.offset).bounds()
     return Index(terms, index.offset - low // period * period)

@@ -97,7 +97,7 @@ class Store(NamedTuple):
 
 
 class Ragged(NamedTuple):
-    """`axis` stops at `usual`, short of its extent, unless `block` has its last value."""
+    """`axis` stops at `usual`, short of its extent, unless `block` has its last."""
 
     axis: Axis
     block: Axis

@@ -1,7 +1,8 @@
 """Splits a long reduction into one that gives partial results and one that joins them.
 
 The blocks are fixed at compile time. So they can run on any number of threads and still
-give the same bits, and the rounding error of a sum grows with the logarithm of its length.
+give the same bits, and the rounding error of a sum grows with the logarithm of its
+length.
 """
 
 import dataclasses

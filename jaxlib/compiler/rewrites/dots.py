@@ -1,4 +1,4 @@
-"""Rules for `dot_general`. Once it is legalised, each one left is a single BLAS call."""
+"""Rules for `dot_general`. Once it is legalised, each one left is one BLAS call."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Rules after which no op reads or computes an empty array, so no loop has zero trips."""
+"""Rules after which no op reads or computes an empty array, so no loop is empty."""
 
 from collections.abc import Sequence
 

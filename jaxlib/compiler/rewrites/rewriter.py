@@ -123,7 +123,7 @@ class Rewriter:
 
 
 def rewrite(region: Region, rules: Iterable[Rule]) -> Region:
-    """Returns `region` with the rules applied. The regions inside it stay as they are."""
+    """Returns `region` with the rules applied. The regions inside it stay unchanged."""
     ops = _live_ops(region.ops, region.results)
     uses = collections.Counter(value for op in ops for value in op.operands)
     uses.update(region.results)

@@ -2,8 +2,10 @@
 
     x = storage.load(code, "%p", np.dtype(np.float32), 16)
     zero = storage.constant(0, x.dtype, 16)
-    mask = emit(code, "compare", [x, zero], np.dtype(bool), {"comparison_direction": "GT"})
-    y = emit(code, "select", [mask, emit(code, "tanh", [x], x.dtype, {}), zero], x.dtype, {})
+    greater = {"comparison_direction": "GT"}
+    mask = emit(code, "compare", [x, zero], np.dtype(bool), greater)
+    tanh = emit(code, "tanh", [x], x.dtype, {})
+    y = emit(code, "select", [mask, tanh, zero], x.dtype, {})
 
 The instructions go into the current basic block, and no new block is started, so the
 caller's phis stay valid. Long algorithms become internal functions of the module.

@@ -5,7 +5,7 @@ from jaxlib.compiler.scalar.vector import Vector
 
 
 def ordered_sum(larger: Vector, smaller: Vector) -> tuple[Vector, Vector]:
-    """The sum and its error, if `larger` is zero or has at least the other's exponent."""
+    """Sum and error, if `larger` is zero or has at least the other's exponent."""
     total = larger + smaller
     return total, smaller - (total - larger)
 

@@ -56,7 +56,8 @@ def _unsigned_power(x: Vector, y: Vector) -> Vector:
     code.label("step")
     for state, start in ((base, x), (rest, y), (product, x.like(1))):
         code.line(
-            f"{state.name} = phi {x.type} [{start.name}, %entry], [{state.name}.next, %step]"
+            f"{state.name} = phi {x.type} [{start.name}, %entry], [{state.name}.next, "
+            "%step]"
         )
     result = select((rest & 1).equals(0), product, product * base)
     left = rest >> 1

@@ -92,7 +92,8 @@ def splat(code: Code, lanes: Lanes, width: int) -> Lanes:
             return f"splat ({lanes.type} {part})"
         first = code.value(f"insertelement {wide} poison, {lanes.type} {part}, i32 0")
         return code.value(
-            f"shufflevector {wide} {first}, {wide} poison, <{width} x i32> zeroinitializer"
+            f"shufflevector {wide} {first}, {wide} poison, <{width} x i32> "
+            "zeroinitializer"
         )
 
     return Lanes(lanes.dtype, width, tuple(map(repeat, lanes.parts)))

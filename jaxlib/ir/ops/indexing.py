@@ -27,7 +27,8 @@ def _check_starts(x: TensorType, starts: Sequence[TensorType]) -> None:
         check_dtype(start.dtype, types.INTEGERS, "indices")
         if start.shape or start != starts[0]:
             raise IrError(
-                f"start indices must be scalars of one dtype, but are {describe(starts)}"
+                "start indices must be scalars of one dtype, but are "
+                f"{describe(starts)}"
             )
 
 

@@ -27,10 +27,11 @@ def lookup(name: str) -> OpDefinition:
 
 
 def is_elementwise(op: Op) -> bool:
-    """Whether each element of the result needs only the operands' elements at its index.
+    """Whether each result element needs only the operands' elements at its index.
 
-    A `bitcast_convert` that changes the width is not elementwise. A `select` with a scalar
-    predicate and a `clamp` with scalar bounds are: a scalar stands for every index.
+    A `bitcast_convert` that changes the width is not elementwise. A `select` with a
+    scalar predicate and a `clamp` with scalar bounds are: a scalar stands for every
+    index.
     """
     if op.name == "bitcast_convert":
         return op.operands[0].type.shape == op.result.type.shape

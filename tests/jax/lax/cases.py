@@ -1,4 +1,4 @@
-"""One table of lax operations, each beside a NumPy reference and a recipe for its operands."""
+"""One table of lax operations, each with a NumPy reference and an operand recipe."""
 
 import dataclasses
 import functools

@@ -93,7 +93,7 @@ def _pairing(xs, ys):
 
 
 def _check_both_modes(function, reference, xs, rng):
-    """Compares the JVP and VJP of a function from a list to a list with differences of `reference`."""
+    """Compares the JVP and VJP of a list function with differences of `reference`."""
     tangents = [_direction(rng, x) for x in xs]
     ahead, behind = (
         reference([np.asarray(x + h * t) for x, t in zip(xs, tangents)])
@@ -137,7 +137,7 @@ def _is_differentiable(case):
     "case", list(filter(_is_differentiable, CASES)), ids=lambda case: case.name
 )
 def test_derivatives_match_finite_differences(case):
-    """To second order by all operands, and to first order by each, with the others' tangents zero."""
+    """To second order by all operands, to first by each, the other tangents zero."""
     operands, rng, inexact = case.draw(), np.random.default_rng(0), _inexact(case)
 
     def by(positions, function):
@@ -271,13 +271,15 @@ PRIVATE = {
 
 # What has no transpose rule, and why.
 NOT_TRANSPOSED = {
-    "not linear": """abs acos acosh asin asinh atan atan2 atanh cbrt clamp cos cosh erf erf_inv erfc
-        exp exp2 expm1 integer_pow log log1p logistic max min nextafter pow reduce_max reduce_min
-        reduce_prod rem rsqrt scatter-max scatter-min sign sin sinh sqrt tan tanh""",
+    "not linear": """abs acos acosh asin asinh atan atan2 atanh cbrt clamp cos
+        cosh erf erf_inv erfc exp exp2 expm1 integer_pow log log1p logistic
+        max min nextafter pow reduce_max reduce_min reduce_prod rem rsqrt
+        scatter-max scatter-min sign sin sinh sqrt tan tanh""",
     "derivative is zero": "bitcast_convert_type ceil floor round stop_gradient",
-    "result is discrete": """and argmax argmin clz eq ge gt is_finite le lt ne not or population_count
-        random_unwrap random_wrap reduce_and reduce_or reduce_xor shift_left shift_right_arithmetic
-        shift_right_logical threefry2x32 xor""",
+    "result is discrete": """and argmax argmin clz eq ge gt is_finite le lt ne
+        not or population_count random_unwrap random_wrap reduce_and reduce_or
+        reduce_xor shift_left shift_right_arithmetic shift_right_logical
+        threefry2x32 xor""",
     "no operands": "iota",
 }
 

@@ -1,4 +1,4 @@
-"""Compiled results equal interpreted ones, for each way that a kernel can be laid out."""
+"""Compiled results equal interpreted ones, for each layout of a kernel."""
 
 import itertools
 

@@ -1,4 +1,4 @@
-"""Runs compiled programs without the C++ runtime, and compares them with the interpreter.
+"""Runs compiled programs without the C++ runtime, and compares with the interpreter.
 
 Every buffer ends at a page that cannot be touched, and is preceded by known bytes, so a
 stray access crashes or is noticed. Results and scratch start as garbage.

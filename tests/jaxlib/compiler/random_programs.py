@@ -13,7 +13,7 @@ from tests.jaxlib.compiler import random_programs_draft, random_programs_ops
 
 @dataclasses.dataclass(frozen=True)
 class Program:
-    """A module, and in `expected` what the interpreter computes for each of its values."""
+    """A module, and in `expected` what the interpreter computes for each value."""
 
     module: Module
     expected: dict
@@ -65,7 +65,8 @@ def generate(seed, large=False):
         draft.pick()
     used = {value for op in draft.builder.region([]).ops for value in op.operands}
     values = list(draft.expected)
-    # Most loose ends are results and the rest is dead code. Any value may be one as well.
+    # Most loose ends are results and the rest is dead code. Any value may be one as
+    # well.
     results = draft.subset([v for v in values[:-1] if v not in used], 0.9) + values[-1:]
     results += draft.random.choices(values, k=draft.random.choice([0, 0, 1, 2]))
     module = draft.builder.module(f"seed_{seed}", draft.shuffled(results))

@@ -14,7 +14,8 @@ from tests.jaxlib.compiler import random_programs_tolerances as tolerances
 # Sizes on both sides of every vector width.
 _SIZES = (1, 1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 64, 67)
 _LARGE_SHAPES = (
-    (131_101,), (521, 257), (3, 45_007), (45_007, 3), (37, 65, 57), (256, 512), (2, 260, 1, 259),
+    (131_101,), (521, 257), (3, 45_007), (45_007, 3), (37, 65, 57), (256, 512),
+    (2, 260, 1, 259),
 )  # fmt: skip
 
 
@@ -32,7 +33,7 @@ def edge_values(dtype):
 
 
 def random_array(rng, shape, dtype):
-    """Returns small round numbers or arbitrary ones, at times with edge values mixed in."""
+    """Small round numbers or arbitrary ones, at times with edge values mixed in."""
     if dtype == types.BOOL:
         return np.asarray(rng.random(shape) < rng.choice([0.05, 0.5, 0.5, 0.95]))
     if dtype in types.COMPLEXES:
@@ -124,7 +125,7 @@ class Draft:
         return value
 
     def pick(self, dtypes=types.ALL_DTYPES, shape=None, exact=False):
-        """Returns a value of one of `dtypes`: most often a recent one, else a new one."""
+        """A value of one of `dtypes`: most often a recent one, else a new one."""
         candidates = [
             value
             for value in self.expected
@@ -156,7 +157,7 @@ class Draft:
         return self.input(random_array(self.data, shape, dtype))
 
     def indices(self, shape, limit, dtype):
-        """Returns integers that mostly lie from 0 to `limit`, and are sometimes wild."""
+        """Integers that mostly lie from 0 to `limit`, and are sometimes wild."""
         if self.chance(0.15):
             return self.pick({dtype}, tuple(shape))
         slack = self.random.choice([0, 2])

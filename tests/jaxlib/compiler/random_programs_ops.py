@@ -308,7 +308,8 @@ def _reduce(draft):
     names += ["and", "or", "xor"] * (dtype not in types.INEXACT)
     name = draft.random.choice(names)
     identity = {"add": 0, "xor": 0, "multiply": 1}.get(name)
-    # A back end may use the initial value many times, which the other ops do not notice.
+    # A back end may use the initial value many times, which the other ops do not
+    # notice.
     init = (
         draft.pick_like(x, (), exact=True)
         if identity is None

@@ -1,8 +1,8 @@
 """Bounds how far a correct back end may be from the interpreter, element by element.
 
-One tolerance for a whole program cannot work: cancellation makes a rounding error as large
-as the result, and a comparison turns it into a different branch. So each value carries its
-own bound, and a value that is not exact feeds only ops that are continuous.
+One tolerance for a whole program cannot work: cancellation makes a rounding error as
+large as the result, and a comparison turns it into a different branch. So each value
+carries its own bound, and a value that is not exact feeds only ops that are continuous.
 """
 
 import dataclasses
@@ -55,7 +55,8 @@ class Expected:
         """Describes how `actual` is wrong, or returns None."""
         expected = self.array
         if actual.shape != expected.shape or actual.dtype != expected.dtype:
-            return f"got {actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
+            wanted = f"{expected.dtype}{expected.shape}"
+            return f"got {actual.dtype}{actual.shape}, not {wanted}"
         with np.errstate(all="ignore"):
             wrong = ~self._accepts(actual)
         if not wrong.any():
@@ -141,7 +142,8 @@ def _elementwise_tolerance(op, operands, result):
         own = (2 if result.array.itemsize == 2 else 16) * eps * size + tiny
         if op.name == "erf_inv" and result.array.dtype == types.FLOAT32:
             # XLA's formula, which random numbers depend on, rounds `x * x` first. That
-            # is like moving `x` by less than half an ulp, and the slope is exp(result**2).
+            # is like moving `x` by less than half an ulp, and the slope is
+            # exp(result**2).
             own = own + eps / 4 * operands[0].magnitude * np.exp(size**2)
     elif not exact:
         own = eps * (size + tiny)
@@ -167,7 +169,8 @@ def _complex_error(name, operands, size, eps):
     sizes = np.stack([operand.magnitude for operand in operands])
     moderate = ((sizes > 1e-3) & (sizes < 16)).all(axis=0)
     if name == "atan2":
-        # Its formula cancels near the poles and leaves the side of the branch cuts open.
+        # Its formula cancels near the poles and leaves the side of the branch cuts
+        # open.
         y, x = (conversion.widen(operand.array) for operand in operands)
         clear = np.abs((x * x + y * y).imag) > sizes.max(axis=0) ** 2 / 8
         moderate &= clear & (size < 3)
@@ -196,7 +199,7 @@ def _may_round(name, operands, eps):
 
 
 def _sum_error(dtype, total, count, coarse):
-    """Bounds the error of summing, in any order, terms whose magnitudes sum to `total`."""
+    """Bounds the error of adding, in any order, terms whose sizes sum to `total`."""
     eps, tiny, largest = _limits(dtype)
     error = np.where(
         coarse & (16 * total < 1 / eps), 0, (count + 4) * (eps * total + tiny)

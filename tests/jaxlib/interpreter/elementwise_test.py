@@ -164,7 +164,9 @@ def test_neighbours_of_floats(dtype):
 COMPLEX_FUNCTIONS = {
     **{
         name: getattr(cmath, name)
-        for name in "acos acosh asin asinh atan atanh cosh sinh tan tanh log sqrt".split()
+        for name in (
+            "acos acosh asin asinh atan atanh cosh sinh tan tanh log sqrt"
+        ).split()
     },
     "sine": cmath.sin,
     "cosine": cmath.cos,

@@ -114,7 +114,8 @@ VALID = {
     ),
 }
 
-# A change to the valid use, of its operands (a string) or attributes, and the complaint.
+# A change to the valid use, of its operands (a string) or attributes, and the
+# complaint.
 INVALID = [
     ("add", "int8[2]", "takes 2 operand"),
     ("add", "int8[2] int8[]", "of one type"),

@@ -90,7 +90,8 @@ def test_wrong_result_type(module):
     module.body.ops[0].result.type = SCALAR
     assert_refused(
         module,
-        "negate at model.py:1: declares the results (float32[]), but gives (float32[3])",
+        "negate at model.py:1: declares the results (float32[]), but gives "
+        "(float32[3])",
     )
 
 
