@@ -90,11 +90,11 @@ def _require_distinct(what: str, names: Sequence[str]) -> None:
 def _value(key: str, written: Any) -> Any:
     _require_known("key", key, _TYPES)
     value = tuple(written) if isinstance(written, list) else written
-    texts = {tuple: value, str: (value,)}.get(_TYPES[key], ())
+    texts: Any = {tuple: value, str: (value,)}.get(_TYPES[key], ())
     if type(value) is not _TYPES[key] or not all(isinstance(t, str) for t in texts):
         raise MatrixError(f"{key} must be {_TYPE_NAMES[_TYPES[key]]}, not {written!r}.")
     for text in texts:
-        if not text.isprintable():
+        if re.search(r"[\x00-\x1f\x7f-\x9f]", text):
             raise MatrixError(f"{key} must be printable text on one line: {text!r}.")
         if key in _CHOICES:
             _require_known(f"value of {key}", text, _CHOICES[key])

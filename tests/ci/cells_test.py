@@ -27,6 +27,12 @@ def test_any_editor_gives_the_same_cells(tmp_path, encoding, ending):
     assert load(tmp_path, content) == cells.load(MATRIX)
 
 
+def test_a_description_is_any_line_of_text(tmp_path):
+    text = "a\u00a0b \U0001f468\u200d\U0001f52c"
+    (cell,) = load(tmp_path, CELL.replace('"d"', f'"{text}"'))
+    assert cell.description == text
+
+
 REFUSED = [
     (CELL + "pyton = '3.11'", "cell 'a': unknown key 'pyton'. Did you mean 'python'?"),
     ("cells = 1", "unknown key 'cells'"),
