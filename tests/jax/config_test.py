@@ -35,14 +35,15 @@ def test_override_stays_in_its_thread_and_update_does_not():
         thread.start()
         thread.join()
 
-    with config.enable_x64(True):
+    mode = config.enable_x64.value
+    with config.enable_x64(not mode):
         look()
-    config.update("jax_enable_x64", True)
+    config.update("jax_enable_x64", not mode)
     try:
         look()
     finally:
-        config.update("jax_enable_x64", False)
-    assert seen == [False, True]
+        config.update("jax_enable_x64", mode)
+    assert seen == [mode, not mode]
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ def test_cache_is_keyed_on_tracing_options_and_can_be_cleared():
     with config.enable_checks(True):
         cached(1)
     assert calls == [1]
-    with config.enable_x64(True):
+    with config.enable_x64(not config.enable_x64.value):
         cached(1)
     util.clear_all_caches()
     cached(1)

@@ -14,6 +14,7 @@ import jax
 import jax.numpy as jnp
 from jax import errors, experimental, lax
 from jax._src import dispatch
+from tests.jax.modes import FLOAT, INT
 
 
 @pytest.fixture
@@ -62,7 +63,8 @@ def test_pytrees_and_keywords():
 
 def test_traces_once_for_each_type(modules):
     function = counting(lambda x: x + x)
-    same = [np.float32(1), np.ones((), np.float64), jax.device_put(np.float32(2))]
+    scalar = np.dtype(FLOAT).type
+    same = [scalar(1), np.ones((), np.float64), jax.device_put(scalar(2))]
     for value in same * 2:
         assert jax.jit(function)(value) == 2 * float(value)
     assert function.traces == 1
@@ -83,17 +85,19 @@ def test_warm_calls_run_no_python_of_ours():
 
 def test_options_are_part_of_the_key():
     function = jax.jit(lambda x: x + 1)
+    mode = jax.config.jax_enable_x64
+    floats = {False: np.float32, True: np.float64}
     for _ in range(2):
-        assert function(1.0).dtype == np.float32
+        assert function(1.0).dtype == floats[mode]
         with experimental.enable_x64():
             assert function(1.0).dtype == np.float64
             with experimental.disable_x64():
                 assert function(1.0).dtype == np.float32
-        jax.config.update("jax_enable_x64", True)
+        jax.config.update("jax_enable_x64", not mode)
         try:
-            assert function(1.0).dtype == np.float64
+            assert function(1.0).dtype == floats[not mode]
         finally:
-            jax.config.update("jax_enable_x64", False)
+            jax.config.update("jax_enable_x64", mode)
 
 
 @pytest.mark.parametrize("options", [{"static_argnums": 1}, {"static_argnames": "how"}])
@@ -274,7 +278,7 @@ def test_python_int_that_does_not_fit_is_refused_cold_and_warm():
     function = jax.jit(lambda x: x + 1)
     for _ in range(2):
         with pytest.raises(OverflowError):
-            function(2**31)
+            function(np.iinfo(INT).max + 1)
         assert function(1) == 2
 
 

@@ -8,6 +8,7 @@ import jax
 from jax import lax
 from jax.experimental import enable_x64
 from tests.jax.lax.cases import CASES
+from tests.jax.modes import COMPLEX, FLOAT, INT
 
 F = np.arange(6, dtype="float32").reshape(2, 3)
 N = F.astype("int32")
@@ -107,19 +108,19 @@ EXACT = {
     ),
     "narrow index, long axis": (
         lambda: lax.dynamic_slice(np.arange(300), [np.int8(-1)], [1]),
-        np.int32([299]),
+        np.array([299], INT),
     ),
     "narrow index, long axis, fill": (
         lambda: lax.gather(
             np.arange(300)[:, None], np.int8([[127]]), ROWS, (1, 1), mode="fill"
         ),
-        np.int32([[127]]),
+        np.array([[127]], INT),
     ),
     "narrow traced index, long axis": (
         lambda: jax.jit(lambda i: lax.dynamic_slice(np.arange(300), [i], [1]))(
             np.int8(-1)
         ),
-        np.int32([299]),
+        np.array([299], INT),
     ),
     "full_like": (lambda: lax.full_like(N, 2.5, shape=(2,)), np.int32([2, 2])),
     "zeros_like_array": (lambda: lax.zeros_like_array(F), 0 * F),
@@ -136,13 +137,13 @@ def test_edge_values(name):
     ("function", "weak"),
     [
         (lambda: lax.sin(1.0), True),
-        (lambda: lax.add(1.0, np.float32(1)), False),
+        (lambda: lax.add(1.0, np.ones((), FLOAT)), False),
         (lambda: lax.select(np.True_, 1.0, 2.0), True),
         (lambda: lax.full((2,), 1.0), True),
         (lambda: lax.full((2,), 1.0, "float32"), False),
         (lambda: lax.full_like(1.0, 2), True),
         (lambda: lax.convert_element_type(1.0, float), False),
-        (lambda: lax.bitcast_convert_type(1.0, "int32"), False),
+        (lambda: lax.bitcast_convert_type(1.0, INT), False),
         (lambda: lax.reduce_sum(lax.broadcast(1, (2,)), (0,)), True),
         (lambda: lax.argmax(lax.broadcast(1, (2,)), 0, "int32"), False),
         (lambda: jax.grad(lax.tanh)(1.0), True),
@@ -157,7 +158,7 @@ REFUSALS = [
     (TypeError, "same number of dimensions", lambda: lax.add(F, F[0])),
     (TypeError, "incompatible shapes", lambda: lax.mul(F, F.T)),
     (TypeError, "does not accept dtype int32", lambda: lax.sin(N)),
-    (TypeError, "does not accept dtype complex64", lambda: lax.lt(1j, 1j)),
+    (TypeError, f"does not accept dtype {COMPLEX}", lambda: lax.lt(1j, 1j)),
     (TypeError, "float0", lambda: lax.neg(np.zeros(2, jax.float0))),
     (TypeError, "No complex dtype", lambda: lax.complex(np.float16(1), np.float16(1))),
     (TypeError, "negative powers", lambda: lax.integer_pow(N, -1)),
@@ -193,12 +194,16 @@ REFUSALS = [
     (TypeError, "must lie in", lambda: lax.rev(F, (4,))),
     (ValueError, "at least one", lambda: lax.concatenate([], 0)),
     (TypeError, "differ", lambda: lax.concatenate([F, F.T], 0)),
-    (ValueError, "each axis", lambda: lax.pad(F, 0.0, [(1, 1, 0)])),
-    (ValueError, "negative shape", lambda: lax.pad(F, 0.0, [(-5, 1, 0)] * 2)),
+    (ValueError, "each axis", lambda: lax.pad(F, F[0, 0], [(1, 1, 0)])),
+    (ValueError, "negative shape", lambda: lax.pad(F, F[0, 0], [(-5, 1, 0)] * 2)),
     (TypeError, "limit <= size", lambda: lax.slice(F, (0, 0), (1, 7))),
     (IndexError, "out of bounds", lambda: lax.index_in_dim(F, 5)),
     (TypeError, "integer dtype", lambda: lax.dynamic_slice(F, (0.0, 0.0), (1, 1))),
-    (TypeError, "uint8, int32", lambda: lax.dynamic_slice(F, (np.uint8(0), 0), (1, 1))),
+    (
+        TypeError,
+        f"uint8, {INT}",
+        lambda: lax.dynamic_slice(F, (np.uint8(0), 0), (1, 1)),
+    ),
     (ValueError, "each axis", lambda: lax.dynamic_slice(F, (0,), (1, 1))),
     (TypeError, "does not fit", lambda: lax.dynamic_update_slice(F, F.T, (0, 0))),
     (ValueError, "integer dtype", lambda: lax.gather(F, F[:, :1], ROWS, (1, 3))),

@@ -8,6 +8,7 @@ import pytest
 import jax
 import jax.numpy as jnp
 from jax._src import config
+from tests.jax.modes import FLOAT, INT, UINT
 from tests.jax.numpy.oracle import assert_close, check, sample, type_of
 
 SPECIAL = np.array(
@@ -16,15 +17,15 @@ SPECIAL = np.array(
 INTEGERS = np.array([0, 1, -1, 2, 3, -7, 100], "int32")
 
 UNARY = """
-negative positive abs fabs sign sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin
-arccos arctan sinh cosh tanh arcsinh arccosh arctanh sinc square reciprocal floor ceil trunc rint
-round real imag conj angle deg2rad rad2deg isnan isinf isfinite isposinf isneginf signbit
-logical_not nan_to_num iscomplex isreal
+negative positive abs fabs sign sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos
+tan arcsin arccos arctan sinh cosh tanh arcsinh arccosh arctanh sinc square reciprocal
+floor ceil trunc rint round real imag conj angle deg2rad rad2deg isnan isinf isfinite
+isposinf isneginf signbit logical_not nan_to_num iscomplex isreal
 """
 BINARY = """
-add subtract multiply divide mod fmod power float_power maximum minimum fmax fmin arctan2 hypot
-logaddexp logaddexp2 copysign less less_equal greater greater_equal equal not_equal logical_and
-logical_or logical_xor isclose
+add subtract multiply divide mod fmod power float_power maximum minimum fmax fmin
+arctan2 hypot logaddexp logaddexp2 copysign less less_equal greater greater_equal equal
+not_equal logical_and logical_or logical_xor isclose
 """
 
 
@@ -199,21 +200,21 @@ def test_numpy_operands_defer_to_arrays(name):
 @pytest.mark.parametrize(
     ("call", "expected"),
     [
-        (lambda: jnp.add(1, 2), "int32*"),
-        (lambda: jnp.sin(1), "float32*"),
+        (lambda: jnp.add(1, 2), f"{INT}*"),
+        (lambda: jnp.sin(1), f"{FLOAT}*"),
         (lambda: jnp.int8(1) + 1, "int8"),
-        (lambda: jnp.int8(1) * 1.5, "float32*"),
+        (lambda: jnp.int8(1) * 1.5, f"{FLOAT}*"),
         (lambda: jnp.bfloat16(1) / 3, "bfloat16"),
-        (lambda: jnp.float16(1) + np.float64(1), "float32"),
+        (lambda: jnp.float16(1) + np.float64(1), FLOAT),
         (lambda: jnp.float16(2) ** jnp.int32(2), "float16"),
         (lambda: jnp.uint8(1) - jnp.int8(1), "int16"),
         (lambda: jnp.int8(2) ** jnp.int32(2), "int8"),
-        (lambda: 2.0 ** jnp.int32(2), "float32*"),
+        (lambda: 2.0 ** jnp.int32(2), f"{FLOAT}*"),
         (lambda: jnp.add(True, True), "bool"),
-        (lambda: jnp.sum(jnp.uint8(1)), "uint32"),
-        (lambda: jnp.sum(1.0), "float32"),
+        (lambda: jnp.sum(jnp.uint8(1)), UINT),
+        (lambda: jnp.sum(1.0), FLOAT),
         (lambda: jnp.mean(jnp.int8(1)), "float32"),
-        (lambda: jnp.where(True, 1, 2.0), "float32*"),
+        (lambda: jnp.where(True, 1, 2.0), f"{FLOAT}*"),
     ],
 )
 def test_result_types(call, expected):
@@ -237,7 +238,7 @@ def test_64_bit_mode():
         (lambda x: jnp.logaddexp(x, 1.0), 1, -np.inf, 0),
         (jnp.sinc, 1, 0.0, 0),
         (jnp.sinc, 2, 0.0, -(np.pi**2) / 3),
-        (jnp.sinc, 1, 1e-4, -1e-4 * np.pi**2 / 3),
+        (jnp.sinc, 1, 1e-4, -1e-4 * np.pi**2 / 3 + 1e-12 * np.pi**4 / 30),
         (lambda x: jnp.hypot(x, 1.0), 2, 1.0, 2**-1.5),
         (lambda x: jnp.hypot(x, 0.0), 1, 0.0, 0.5),
         (lambda x: x**0, 1, 0.0, 0),

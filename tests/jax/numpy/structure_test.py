@@ -5,6 +5,7 @@ import pytest
 
 import jax
 import jax.numpy as jnp
+from tests.jax.modes import FLOAT, INT, X64
 from tests.jax.numpy.oracle import assert_close, check, sample, type_of
 
 BLOCK = np.arange(24, dtype="float32").reshape(2, 3, 4)
@@ -13,29 +14,29 @@ BLOCK = np.arange(24, dtype="float32").reshape(2, 3, 4)
 @pytest.mark.parametrize(
     ("call", "expected"),
     [
-        (lambda m: m.array(1), "int32*"),
-        (lambda m: m.array(1, float, ndmin=2), "float32"),
-        (lambda m: m.array([[1, 2.5], [True, 0]]), "float32"),
-        (lambda m: m.array([m.arange(2), (3, 4)]), "int32"),
+        (lambda m: m.array(1), f"{INT}*"),
+        (lambda m: m.array(1, float, ndmin=2), FLOAT),
+        (lambda m: m.array([[1, 2.5], [True, 0]]), FLOAT),
+        (lambda m: m.array([m.arange(2), (3, 4)]), INT),
         (lambda m: m.array([np.int8(1), 2]), "int8"),
-        (lambda m: m.array([[], []]), "float32"),
-        (lambda m: m.asarray(range(3)), "int32"),
-        (lambda m: m.zeros((2, 0)), "float32"),
+        (lambda m: m.array([[], []]), FLOAT),
+        (lambda m: m.asarray(range(3)), INT),
+        (lambda m: m.zeros((2, 0)), FLOAT),
         (lambda m: m.ones(3, bool), "bool"),
-        (lambda m: m.full((2, 2), 1.5), "float32*"),
+        (lambda m: m.full((2, 2), 1.5), f"{FLOAT}*"),
         (lambda m: m.full((2, 2), m.arange(2), "uint8"), "uint8"),
-        (lambda m: m.full_like(m.arange(2), 2.5), "int32"),
-        (lambda m: m.ones_like(2.0, shape=3), "float32*"),
+        (lambda m: m.full_like(m.arange(2), 2.5), INT),
+        (lambda m: m.ones_like(2.0, shape=3), f"{FLOAT}*"),
         (lambda m: m.arange(9, 0, -4, dtype="uint8"), "uint8"),
-        (lambda m: m.arange(2.5), "float32"),
-        (lambda m: m.arange(7, -2, -3), "int32"),
-        (lambda m: m.arange(0, 1, 0.1), "float32"),
-        (lambda m: m.linspace(-1, 2, 7), "float32"),
-        (lambda m: m.linspace(m.arange(2), 5, 4, endpoint=False, axis=-1), "float32"),
-        (lambda m: m.linspace(3, 4, 1), "float32"),
-        (lambda m: m.logspace(0, 3, 4, base=2), "float32"),
-        (lambda m: m.eye(2, 4, 1, int), "int32"),
-        (lambda m: m.identity(0), "float32"),
+        (lambda m: m.arange(2.5), FLOAT),
+        (lambda m: m.arange(7, -2, -3), INT),
+        (lambda m: m.arange(0, 1, 0.1), FLOAT),
+        (lambda m: m.linspace(-1, 2, 7), FLOAT),
+        (lambda m: m.linspace(m.arange(2), 5, 4, endpoint=False, axis=-1), FLOAT),
+        (lambda m: m.linspace(3, 4, 1), FLOAT),
+        (lambda m: m.logspace(0, 3, 4, base=2), FLOAT),
+        (lambda m: m.eye(2, 4, 1, int), INT),
+        (lambda m: m.identity(0), FLOAT),
         (lambda m: m.tri(3, 2, -1), "float32"),
         (lambda m: m.indices((2, 3)), "int32"),
     ],
@@ -257,7 +258,7 @@ def test_indexing_under_grad_and_vmap():
         (lambda x: jnp.array([1, None]), ValueError, "nan"),
         (lambda x: jnp.array([x, x[0]]), ValueError, "one shape"),
         (lambda x: jnp.array("one"), TypeError, "numbers"),
-        (lambda x: jnp.array(2**40), OverflowError, "int"),
+        (lambda x: jnp.array(2**63 if X64 else 2**31), OverflowError, "int"),
     ],
 )
 def test_errors(call, error, message):

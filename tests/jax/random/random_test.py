@@ -1,6 +1,7 @@
-"""Threefry, keys and samplers. The `RECORDED` values were printed by JAX 0.4.27 for seed 42."""
+"""Threefry, keys and samplers. JAX 0.4.27 printed the `RECORDED` values for seed 42."""
 
 import copy
+import functools
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import jax
 from jax import lax, random
 from jax._src.random.threefry import threefry2x32
 from jax.experimental import enable_x64
+from tests.jax.modes import FLOAT, INT, UINT
 
 
 # The known-answer vectors that Random123 publishes for Threefry-2x32 with 20 rounds.
@@ -48,12 +50,12 @@ RECORDED = {
         [45869, 983, 33780],
     ),
     "32 bits": (
-        lambda k: random.bits(k, (5,)),
+        lambda k: random.bits(k, (5,), "uint32"),
         "uint32",
         [3134548294, 3733159049, 843694964, 894150801, 801545058],
     ),
     "uniform": (
-        lambda k: random.uniform(k, (3,)),
+        lambda k: random.uniform(k, (3,), "float32"),
         "float32",
         [0.5741443634033203, 0.1001582145690918, 0.059461116790771484],
     ),
@@ -78,12 +80,12 @@ RECORDED = {
         [-0.9375, 0.515625, 0.984375, -2.328125, 1.6953125, 0.0245361328125],
     ),
     "bernoulli": (
-        lambda k: random.bernoulli(k, 0.4, (8,)),
+        lambda k: random.bernoulli(k, np.float32(0.4), (8,)),
         "bool",
         [False, False, True, True, False, True, True, True],
     ),
     "randint": (
-        lambda k: random.randint(k, (5,), -3, 1000),
+        lambda k: random.randint(k, (5,), -3, 1000, "int32"),
         "int32",
         [547, 749, 451, 969, 629],
     ),
@@ -92,7 +94,7 @@ RECORDED = {
         "int8",
         [-118, -80, 59, 116, -107],
     ),
-    "randint of nothing": (lambda k: random.randint(k, (2,), 5, 5), "int32", [5, 5]),
+    "randint of nothing": (lambda k: random.randint(k, (2,), 5, 5), INT, [5, 5]),
 }
 RECORDED_WITH_X64 = {
     "64 bits": (
@@ -118,7 +120,7 @@ RECORDED_PARTITIONABLE = {
         [[1832780943, 270669613], [64467757, 2916123636]],
     ),
     "partitionable bits": (
-        lambda k: random.bits(k, (2, 2)),
+        lambda k: random.bits(k, (2, 2), "uint32"),
         "uint32",
         [[2098992034, 2919706841], [2646866425, 2409546199]],
     ),
@@ -141,12 +143,27 @@ def test_recorded_values(name):
     _check_recorded(*RECORDED[name])
 
 
+@pytest.mark.parametrize(
+    ("draw", "explicit"),
+    [
+        (random.bits, {"dtype": UINT}),
+        (random.uniform, {"dtype": FLOAT}),
+        (random.normal, {"dtype": FLOAT}),
+        (functools.partial(random.randint, minval=-3, maxval=1000), {"dtype": INT}),
+        (functools.partial(random.bernoulli, p=0.4), {"p": np.array(0.4, FLOAT)}),
+    ],
+)
+def test_default_dtypes_follow_the_mode(draw, explicit):
+    draw = functools.partial(draw, random.key(42), shape=(32,))
+    np.testing.assert_array_equal(draw(), draw(**explicit), strict=True)
+
+
 def test_recorded_normals_match_to_the_accuracy_of_erf_inv():
     recorded = np.float32(
         [0.18693546950817108, -1.2806504964828491, -1.559313178062439]
     )
     np.testing.assert_allclose(
-        random.normal(random.key(42), (3,)), recorded, rtol=3e-7, strict=True
+        random.normal(random.key(42), (3,), "float32"), recorded, rtol=3e-7, strict=True
     )
 
 
@@ -171,7 +188,8 @@ def test_recorded_values_of_the_partitionable_layout(name):
     ],
 )
 def test_seeds_keep_their_high_bits_only_with_x64(seed, narrow, wide):
-    assert random.PRNGKey(seed).tolist() == narrow
+    with enable_x64(False):
+        assert random.PRNGKey(seed).tolist() == narrow
     with enable_x64():
         assert random.PRNGKey(seed).tolist() == wide
 

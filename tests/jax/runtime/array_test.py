@@ -15,15 +15,16 @@ import pytest
 import jax
 import jax.numpy as jnp
 from jax._src import config, xla_bridge
+from tests.jax.modes import FLOAT, INT
 
 
 @pytest.mark.parametrize(
     "value, text",
     [
-        (1.0, "Array(1., dtype=float32, weak_type=True)"),
-        (np.arange(3), "Array([0, 1, 2], dtype=int32)"),
-        (np.zeros((0, 3)), "Array([], shape=(0, 3), dtype=float32)"),
-        (np.ones((2, 1)), "Array([[1.],\n       [1.]], dtype=float32)"),
+        (1.0, f"Array(1., dtype={FLOAT}, weak_type=True)"),
+        (np.arange(3), f"Array([0, 1, 2], dtype={INT})"),
+        (np.zeros((0, 3)), f"Array([], shape=(0, 3), dtype={FLOAT})"),
+        (np.ones((2, 1)), f"Array([[1.],\n       [1.]], dtype={FLOAT})"),
     ],
 )
 def test_repr(value, text):

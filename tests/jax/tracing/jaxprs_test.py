@@ -60,7 +60,8 @@ def test_unused_avals_are_freed():
     ],
 )
 def test_aval_of_scalar(value, narrow, wide, weak):
-    assert get_aval(value) is ShapedArray((), narrow, weak)
+    with config.enable_x64(False):
+        assert get_aval(value) is ShapedArray((), narrow, weak)
     with config.enable_x64(True):
         assert get_aval(value) is ShapedArray((), wide, weak)
 

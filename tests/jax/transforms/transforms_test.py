@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import core, grad, jit, jvp, lax, vjp, vmap
 from jax.interpreters import ad, batching, mlir
+from tests.jax.modes import INT
 
 VECTOR = np.array([1.0, 2.0, 3.0], np.float32)
 MATRIX = np.arange(6, dtype=np.float32).reshape(2, 3)
@@ -105,7 +106,7 @@ def test_pull_back_ignores_later_changes_to_numpy_inputs():
     source = VECTOR.copy()
     _, pull_back = vjp(lambda x: lax.mul(x, x), source)
     source[:] = 0
-    assert pull_back(np.ones(3))[0].tolist() == [2, 4, 6]
+    assert pull_back(np.ones_like(VECTOR))[0].tolist() == [2, 4, 6]
 
 
 def test_long_program_differentiates_without_recursion():
@@ -221,9 +222,9 @@ def test_make_jaxpr():
         (lambda: grad(float)(1.0), jax.errors.ConcretizationTypeError, "astype"),
         (lambda: jvp(jnp.sin, 1.0, 1.0), TypeError, "tuples"),
         (lambda: jvp(jnp.sin, (1.0,), ([1.0],)), TypeError, "structure"),
-        (lambda: jvp(jnp.sin, (1.0,), (1,)), TypeError, "int32"),
-        (lambda: jvp(jnp.sin, (VECTOR,), (1.0,)), ValueError, r"float32\[3\]"),
-        (lambda: vjp(jnp.sin, VECTOR)[1](1.0), ValueError, r"float32\[3\]"),
+        (lambda: jvp(jnp.sin, (1.0,), (1,)), TypeError, INT),
+        (lambda: jvp(jnp.sin, (VECTOR,), (VECTOR[0],)), ValueError, r"float32\[3\]"),
+        (lambda: vjp(jnp.sin, VECTOR)[1](VECTOR[0]), ValueError, r"float32\[3\]"),
         (lambda: vjp(jnp.sin, 1.0)[1]([1.0]), TypeError, "structure"),
         (lambda: vjp(jnp.sin, 1.0)[1](1.0, 1.0), TypeError, "one argument"),
         (lambda: jax.jacfwd(jnp.sin)(1j), TypeError, "holomorphic"),

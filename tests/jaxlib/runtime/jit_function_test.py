@@ -249,6 +249,9 @@ def in_thread(function):
 
 
 def test_contexts_are_part_of_the_key():
+    # A front end in this process may have set either.
+    native.set_thread_context(None)
+    native.set_global_context(None)
     function = cached()
     warm(function)
     try:
