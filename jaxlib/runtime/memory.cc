@@ -14,6 +14,10 @@
 
 #include "jaxlib/runtime/host_limits.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace jaxlib {
 namespace {
 
@@ -39,6 +43,19 @@ int64_t CapacityFor(int64_t size) {
   return RoundUp(capacity, std::bit_floor<uint64_t>(capacity) / 16);
 }
 
+// Lets only the first `size` bytes after the header be touched.
+// AddressSanitizer cannot otherwise tell a block's padding, or a cached block,
+// from live data.
+void Expose([[maybe_unused]] MemoryBlock* block,
+            [[maybe_unused]] int64_t size) {
+#ifdef __SANITIZE_ADDRESS__
+  char* data = reinterpret_cast<char*>(block) + kAlignment;
+  char* end = static_cast<char*>(block->base) + block->capacity;
+  ASAN_POISON_MEMORY_REGION(data, end - data);
+  ASAN_UNPOISON_MEMORY_REGION(data, size);
+#endif
+}
+
 MemoryBlock* ObtainFromSystem(int64_t capacity) {
   void* base;
   if (capacity < kMinMappedBytes) {
@@ -61,6 +78,8 @@ void ReturnToSystem(MemoryBlock* block) {
   if (block->capacity < kMinMappedBytes) {
     std::free(block->base);
   } else {
+    // The next mapping at this address would inherit what is hidden.
+    Expose(block, block->capacity - kAlignment);
     munmap(block->base, block->capacity);
   }
 }
@@ -173,6 +192,7 @@ Memory Memory::Allocate(int64_t size) {
   }
   block->references.store(1, std::memory_order_relaxed);
   block->size = size;
+  Expose(block, size);
   bytes_in_use.fetch_add(size, std::memory_order_relaxed);
   Memory memory;
   memory.block_ = block;
@@ -185,6 +205,7 @@ void Memory::Release(MemoryBlock* block) {
   if (block->capacity < kMinCachedBytes) {
     ReturnToSystem(block);
   } else {
+    Expose(block, 0);
     BlockCache::Get().Put(block);
   }
 }
