@@ -26,6 +26,10 @@ def _events(path: Path) -> Iterator[dict[str, Any]]:
                 yield json.loads(line)
 
 
+def _path(file: dict[str, Any]) -> Path:
+    return Path(urllib.parse.unquote(urllib.parse.urlsplit(file.get("uri", "")).path))
+
+
 def _case(label: str, element: ElementTree.Element) -> results.Case:
     name = "::".join(filter(None, [element.get("classname"), element.get("name")]))
     seconds = float(element.get("time") or 0)
@@ -41,8 +45,7 @@ def _case(label: str, element: ElementTree.Element) -> results.Case:
 def _reported(label: str, result: dict[str, Any]) -> Iterator[results.Case]:
     for file in result.get("testActionOutput", []):
         if file["name"] == "test.xml":
-            path = urllib.parse.unquote(urllib.parse.urlsplit(file.get("uri", "")).path)
-            for element in ElementTree.parse(path).iter("testcase"):
+            for element in ElementTree.parse(_path(file)).iter("testcase"):
                 yield _case(label, element)
 
 
@@ -89,3 +92,12 @@ def read(path: Path) -> list[results.Case]:
             if case := _unbuilt(label, event):
                 found[(label,)] = [case]
     return [case for key in sorted(found, key=str) for case in found[key]]
+
+
+def coverage_report(path: Path) -> Path | None:
+    """The combined LCOV file of a `bazel coverage`, if it made one."""
+    for event in _events(path):
+        for file in event.get("buildToolLogs", {}).get("log", []):
+            if file["name"] == "coverage_report.lcov" and _path(file).is_file():
+                return _path(file)
+    return None

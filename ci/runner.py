@@ -94,6 +94,9 @@ class _CellRun:
                 cases.append(results.Case("bazel", command.title, "skipped", 0, why))
             else:
                 cases += self._command(bazel, command)
+            if command.events and (report := events.coverage_report(command.events)):
+                folders.kept.mkdir(exist_ok=True)
+                shutil.copyfile(report, folders.kept / "coverage.lcov")
         return cases
 
 

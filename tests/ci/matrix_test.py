@@ -59,6 +59,10 @@ status, events = {
     "//nothing": lambda: (0, []),
     "//usage": lambda: (2, []),
 }[label]()
+if arguments[0] == "coverage":
+    pathlib.Path("lcov").write_text("SF:a.py")
+    log = {"name": "coverage_report.lcov", "uri": f"file://{os.getcwd()}/lcov"}
+    events.append({"id": {"buildToolLogs": {}}, "buildToolLogs": {"log": [log]}})
 for argument in arguments:
     option, _, path = argument.partition("=")
     if option == "--build_event_json_file" and events:
@@ -160,6 +164,14 @@ def test_reports_go_where_the_user_says(repo):
     assert "| a | passed | 3 | 0 | 1 |" in summary
     assert step.read_text() == "before\n" + summary
     assert "output of //pass" in (repo.elsewhere / "my out/a.log").read_text()
+
+
+def test_the_coverage_report_is_kept_in_place_of_the_last(repo):
+    repo.cells(a="coverage = ['//pass']")
+    checkout.write(repo.out, {"a.files/stale": ""})
+    assert repo.run()[0] == 0
+    kept = {file.name: file.read_text() for file in (repo.out / "a.files").iterdir()}
+    assert kept == {"coverage.lcov": "SF:a.py"}
 
 
 def test_a_failed_command_ends_its_cell(repo):
