@@ -36,6 +36,9 @@ def jax_test(name, srcs, deps = [], runtime_deps = [], args = [], env = {}, **kw
         args = args,
         env = env | {"JAX_TEST_FILES": "\n".join(["$(rootpath {})".format(src) for src in srcs])},
         legacy_create_init = 0,
-        deps = [name + ".lib", Label("//tools/testing:pytest_main.lib")],
+        deps = [name + ".lib", Label("//tools/testing:pytest_main.lib")] + select({
+            Label("//tools/coverage:enabled"): [Label("//tools/coverage:measure")],
+            "//conditions:default": [],
+        }),
         **kwargs
     )

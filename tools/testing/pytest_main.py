@@ -1,5 +1,7 @@
 """The main program of every `jax_test`: pytest, speaking Bazel's test protocol."""
 
+import contextlib
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -7,6 +9,15 @@ from pathlib import Path
 import pytest
 
 from tools.testing import selection
+
+
+def _coverage() -> contextlib.AbstractContextManager[None]:
+    folder = os.environ.get("COVERAGE_DIR")
+    if not folder:
+        return contextlib.nullcontext()
+    # By name, since jax_test depends on it, and so fetches it, only in coverage runs.
+    measure = importlib.import_module("tools.coverage.measure")
+    return measure.recording(Path.cwd(), Path(folder, "python.dat"))
 
 
 def main() -> int:
@@ -35,7 +46,8 @@ def main() -> int:
     arguments += [*sys.argv[1:], *environment["JAX_TEST_FILES"].splitlines()]
     environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     sys.dont_write_bytecode = True
-    status = pytest.main(arguments, plugins=[chosen, empty])
+    with _coverage():
+        status = pytest.main(arguments, plugins=[chosen, empty])
 
     problems = [f"{file} holds no tests. Name them test_*." for file in empty.files()]
     problems += filter(None, [chosen.problem])
