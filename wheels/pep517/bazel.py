@@ -112,24 +112,45 @@ def _run(command: Sequence[str | Path], root: Path, title: str) -> int:
 
 
 @contextlib.contextmanager
+def _private_bazel(root: Path, base: Path) -> Generator[list[str], None, None]:
+    """Yields the command for a server of our own, which is shut down afterwards.
+
+    `--batch` would need no shutdown, but its `run` crashes when the user's environment
+    has a variable that the target sets too.
+    """
+    launcher = [
+        # A front end's unpacking may have dropped the launcher's executable bit.
+        *("bash", str(root / "tools/bazel"), f"--output_base={base}"),
+        # The server ends by itself if this process is killed outright.
+        "--max_idle_secs=60",
+        # It lives for one build, too short for the JVM's optimising compiler to pay.
+        "--host_jvm_args=-XX:TieredStopAtLevel=1",
+    ]
+    try:
+        yield launcher
+    finally:
+        if base.exists():
+            shutdown = [*launcher, "shutdown"]
+            subprocess.run(shutdown, cwd=root, env=_variables(), capture_output=True)
+
+
+@contextlib.contextmanager
 def release(
     root: Path, cache: Path, python: str, options: Sequence[str]
 ) -> Generator[Path, None, None]:
     """Yields a temporary folder with the checked wheels for Python version `python`."""
-    # Beside the downloads, so that Bazel links to the toolchains and does not copy them.
+    # Beside the downloads, so that Bazel gets links to the toolchains, not copies.
     with _scratch(cache / "source_builds") as scratch:
-        command = [
-            # A front end's unpacking may have dropped the launcher's executable bit.
-            *("bash", root / "tools/bazel"),
-            # With no server, none is left running, and the user's own is undisturbed.
-            *("--batch", f"--output_base={scratch / 'base'}"),
-            *("run", "--experimental_convenience_symlinks=ignore"),
-            *("--no//tools/rules:checks", "--color=no", "--curses=no", *options),
-            f"--config=py{python.replace('.', '')}",
-            *("//wheels:release", "--", "--out", scratch / "wheels"),
-        ]
-        title = f"jaxforge: building jax and jaxlib for Python {python} with Bazel"
-        if status := _run(command, root, title):
+        with _private_bazel(root, scratch / "base") as launcher:
+            command = [
+                *(*launcher, "run", "--experimental_convenience_symlinks=ignore"),
+                *("--no//tools/rules:checks", "--color=no", "--curses=no", *options),
+                f"--config=py{python.replace('.', '')}",
+                *("//wheels:release", "--", "--out", scratch / "wheels"),
+            ]
+            title = f"jaxforge: building jax and jaxlib for Python {python} with Bazel"
+            status = _run(command, root, title)
+        if status:
             raise errors.ReleaseError(
                 f"the build failed with status {status}. Its output is above."
             )

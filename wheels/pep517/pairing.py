@@ -2,10 +2,12 @@
 
 import hashlib
 import re
+import sysconfig
 import tempfile
 from pathlib import Path
 
 from wheels import archive, errors
+from wheels.pep517 import progress
 
 
 def _only(folder: Path, distribution: str) -> Path:
@@ -17,10 +19,24 @@ def _only(folder: Path, distribution: str) -> Path:
     return found[0]
 
 
+def _warn_of_installed(wheel: Path, digest: str) -> None:
+    """pip takes another build of the same version for this one, and keeps it."""
+    stem = "-".join(wheel.name.split("-")[:2])
+    installed = Path(sysconfig.get_path("platlib"), f"{stem}.dist-info")
+    origin = installed / "direct_url.json"
+    same = origin.exists() and digest.encode() in origin.read_bytes()
+    if installed.exists() and not same:
+        progress.warn(
+            f"another build of {stem} is installed, which pip replaces only when "
+            "given --force-reinstall."
+        )
+
+
 def _keep(wheel: Path, cache: Path) -> str:
     """Stores `wheel` under its checksum, over any damaged copy. Returns its URL."""
     content = wheel.read_bytes()
     digest = hashlib.sha256(content).hexdigest()
+    _warn_of_installed(wheel, digest)
     kept = cache / "source_installs" / digest / wheel.name
     kept.parent.mkdir(parents=True, exist_ok=True)
     # Renamed into place, as another install may be reading the same file.

@@ -12,9 +12,17 @@ _PROGRESS = re.compile(r"\[[\d,]+ ?/ ?[\d,]+\] |jaxforge: |Analyzing: ")
 
 
 def _to_terminal(line: str) -> None:
+    if sys.stderr.isatty():
+        return
     with contextlib.suppress(OSError), open(_TERMINAL, "w") as terminal:
         # The front end's spinner holds the current line.
-        terminal.write(f"\r\x1b[K    {line.strip()[:72]}\n")
+        terminal.write(f"\r\x1b[K    {line.strip()}\n")
+
+
+def warn(message: str) -> None:
+    line = f"jaxforge: warning: {message}"
+    print(line, file=sys.stderr, flush=True)
+    _to_terminal(line)
 
 
 def relay(lines: Iterable[str]) -> None:
@@ -24,5 +32,4 @@ def relay(lines: Iterable[str]) -> None:
         print(line, end="", file=sys.stderr, flush=True)
         if _PROGRESS.match(line) and time.monotonic() >= due:
             due = time.monotonic() + _SECONDS_BETWEEN_LINES
-            if not sys.stderr.isatty():
-                _to_terminal(line)
+            _to_terminal(line[:72])

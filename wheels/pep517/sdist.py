@@ -12,9 +12,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tools import starlark_data
-from wheels import errors
+from wheels import errors, provenance
 
-_ARCHIVAL = ".git_archival.txt"
 # 1980-01-02: after the earliest date of a zip file, in every time zone.
 _MODIFIED = 315619200
 _NOT_SOURCES = (
@@ -63,7 +62,8 @@ def _files(root: Path) -> list[Path]:
 
 def _version(root: Path) -> str:
     table = root / "wheels/version.bzl"
-    return "+".join(starlark_data.read(table, n) for n in ("VERSION", "LOCAL_VERSION"))
+    names = ("JAX_VERSION", "LOCAL_VERSION")
+    return "+".join(starlark_data.read(table, name) for name in names)
 
 
 def stem(root: Path) -> str:
@@ -81,9 +81,8 @@ def members(root: Path) -> dict[str, Member]:
         if path.is_file():
             executable = bool(path.stat().st_mode & stat.S_IXUSR)
             found[name] = Member(path.read_bytes(), executable)
-    if (root / ".git").exists():
-        lines = "--format=node: %H%nnode-date: %cI"
-        found[_ARCHIVAL] = Member(_git(root, "log", "-1", "--no-show-signature", lines))
+    if commit := provenance.find(root):
+        found[provenance.ARCHIVE_FILE] = Member(commit.archive_text().encode())
     headers = ["Metadata-Version: 2.4", "Name: jax", f"Version: {_version(root)}"]
     headers += [f"Dynamic: {field}" for field in _DYNAMIC]
     found["PKG-INFO"] = Member("".join(f"{line}\n" for line in headers).encode())

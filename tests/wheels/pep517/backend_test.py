@@ -21,9 +21,10 @@ PYTHON = "cp{}{}".format(*sys.version_info)
 TAG = f"{PYTHON}-{PYTHON}-linux_x86_64"
 JAXLIB = f"jaxlib-1.9+forge-{TAG}.whl"
 LAUNCHER = r"""
+if [[ ${!#} == shutdown ]]; then echo "$1" >> ../shutdowns; exit; fi
 printf '%s\n' "$@" >> ../arguments
 env -0 > ../variables
-base=${2#--output_base=}
+base=${1#--output_base=}
 mkdir -p "$base/outputs" "${!#}"
 touch "$base/outputs/file"
 ln -s "$PWD/jax" "$base/outputs/link"
@@ -119,12 +120,17 @@ def test_pip_builds_once_and_installs_two_distributions(home):
     assert installed == {"jax-1.9+forge.dist-info", "jaxlib-1.9+forge.dist-info"}
     assert arguments(home).count("//wheels:release") == 1
 
+    again = [*command, "install", "-v", "--no-index", "."]
+    assert "another build" not in environments.run(again, root, variables)
+    make_wheel(home / "made", "jaxlib", TAG, code="changed = True")
+    assert "another build of jaxlib" in environments.run(again, root, variables)
+
 
 def test_options_stay_text_and_cannot_change_the_python(home, monkeypatch):
     monkeypatch.setenv(bazel.OPTIONS_VARIABLE, "'--disk_cache=a b' --config=py27")
     build(home, {"bazel-options": ["--jobs=1", "'--define=x=$(id);*'"]})
     words = arguments(home)
-    assert words[0] == "--batch"
+    assert (home / "shutdowns").read_text().splitlines() == words[:1]
     assert "--experimental_convenience_symlinks=ignore" in words
     assert words[-9:-3] == [
         *("--disk_cache=a b", "--config=py27", "--jobs=1", "--define=x=$(id);*"),
@@ -174,6 +180,7 @@ def test_output_base_is_removed_after_success_and_failure(home):
     with pytest.raises(SystemExit, match="failed with status 7"):
         build(home)
     assert not list((home / "cache/source_builds").iterdir())
+    assert len((home / "shutdowns").read_text().splitlines()) == 2
     assert (home / "tree/jax").stat().st_mode & 0o777 == 0o755
 
 
@@ -191,6 +198,7 @@ def test_termination_ends_bazel_and_cleans_up(home):
             time.sleep(0.02)
         process.terminate()
     assert process.returncode == 128 + signal.SIGTERM
+    assert (home / "shutdowns").exists()
     assert not os.path.exists(f"/proc/{int((home / 'pid').read_text())}")
     assert not list((home / "cache/source_builds").iterdir())
 

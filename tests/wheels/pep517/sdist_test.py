@@ -1,3 +1,4 @@
+import datetime
 import email
 import io
 import os
@@ -27,6 +28,11 @@ def build(tmp_path, monkeypatch):
         return (tmp_path / "out" / name).read_bytes()
 
     return build
+
+
+def stamp(text):
+    node, date = text.decode().split()[1::2]
+    return node, datetime.datetime.fromisoformat(date)
 
 
 def opened(content):
@@ -62,7 +68,8 @@ def test_commit_is_recorded_as_git_archive_does_and_survives_repacking(tmp_path,
     content = build(root)
     ours = opened(content).extractfile(f"{TOP}/.git_archival.txt").read()
     exported = opened(trees.git(root, "archive", "HEAD"))
-    assert ours == exported.extractfile(".git_archival.txt").read()
+    theirs = exported.extractfile(".git_archival.txt").read()
+    assert stamp(ours) == stamp(theirs)
     assert ours.startswith(b"node: " + trees.git(root, "rev-parse", "HEAD"))
 
     # Unpacked inside another repository, whose commit is not ours.
@@ -71,6 +78,10 @@ def test_commit_is_recorded_as_git_archive_does_and_survives_repacking(tmp_path,
     trees.commit(outer)
     opened(content).extractall(outer, filter="data")
     assert build(outer / TOP) == content
+
+    (root / "MODULE.bazel").write_text("# changed")
+    changed = opened(build(root)).extractfile(f"{TOP}/.git_archival.txt").read()
+    assert stamp(changed)[0] == stamp(ours)[0] + "-dirty"
 
 
 def test_requirements_are_left_to_the_build(tmp_path, build):

@@ -14,7 +14,7 @@ FILES = {
     "jax/a module é.py": "x = 1\n",
     "tools/bazel": "#!/bin/bash\n",
     "tools/rules/package_files.bzl": 'FOLDERS = ["jax", "tools", "wheels"]\n',
-    "wheels/version.bzl": 'VERSION = "1.9"\nLOCAL_VERSION = "forge"\n',
+    "wheels/version.bzl": 'JAX_VERSION = "1.9"\nLOCAL_VERSION = "forge"\n',
 }
 
 
