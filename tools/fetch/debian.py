@@ -1,8 +1,11 @@
 """Downloads packages of Debian sid with the machine's apt, without root or installing."""
 
+import json
 import platform
+import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
@@ -10,6 +13,9 @@ from typing import TypedDict
 from tools.fetch import cache
 
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_RULE_SETS_CURE = (
+    "Run tools/update_locks rule_sets, or set JAXFORGE_RULE_SETS=registry."
+)
 
 
 class Package(TypedDict):
@@ -44,7 +50,14 @@ def mirror() -> str | None:
     return found[0] if found else None
 
 
-def download(archive: str, names: Sequence[str], folder: Path) -> dict[Path, Package]:
+def libraries(simulation: str) -> list[str]:
+    """The shared-library packages in what `apt-get --simulate install` printed."""
+    return re.findall(r"^Inst (z?lib\S+)", simulation, re.MULTILINE)
+
+
+def download(
+    archive: str, names: Sequence[str], folder: Path, *, with_libraries: bool = False
+) -> dict[Path, Package]:
     """Fetches sid's current `names` into `folder`. apt checks the archive's signature."""
     for private in ("lists/partial", "cache/archives/partial", "debs"):
         (folder / private).mkdir(parents=True)
@@ -61,6 +74,9 @@ def download(archive: str, names: Sequence[str], folder: Path) -> dict[Path, Pac
     }
     apt = ["apt-get", *(f"-o{name}={value}" for name, value in options.items())]
     _run([*apt, "update"])
+    if with_libraries:
+        plan = [*apt, "--simulate", "--no-install-recommends", "install", *names]
+        names = [*names, *libraries(_run(plan))]
     _run([*apt, "download", *names], folder / "debs")
     packages: dict[Path, Package] = {}
     for deb in sorted((folder / "debs").glob("*.deb")):
@@ -70,7 +86,9 @@ def download(archive: str, names: Sequence[str], folder: Path) -> dict[Path, Pac
     return packages
 
 
-def check(deb: Path, offered: Package, locked: Package) -> None:
+def check(
+    deb: Path, offered: Package, locked: Package, cure: str = _RULE_SETS_CURE
+) -> None:
     """Accepts the locked file, or a later Debian revision of the same release.
 
     Sid keeps no old revisions, so insisting on one would break every first build on
@@ -82,10 +100,31 @@ def check(deb: Path, offered: Package, locked: Package) -> None:
         cache.say(f"taking {deb.name}, Debian's signed revision of {locked['version']}")
     else:
         raise cache.FetchError(
-            f"refusing {deb.name}: the lock has version {locked['version']}. Run "
-            "tools/update_locks rule_sets, or set JAXFORGE_RULE_SETS=registry."
+            f"refusing {deb.name}: the lock has version {locked['version']}. {cure}"
         )
 
 
 def extract(deb: Path, folder: Path) -> None:
     _run(["dpkg-deb", "--extract", str(deb), str(folder)])
+
+
+def unpacked(lock: Path) -> Path:
+    """Returns a folder that holds the files of `lock`'s packages, as / would."""
+    locked: dict[str, Package] = {p["name"]: p for p in json.loads(lock.read_text())}
+    name = lock.parent.name
+
+    def fill(folder: Path) -> None:
+        archive = mirror()
+        if archive is None:
+            raise cache.FetchError(
+                f"{name} comes from Debian: it needs apt-get, dpkg-deb, Debian's "
+                "keyring and a Debian archive in this machine's apt sources."
+            )
+        cache.say(f"downloading {name}: {len(locked)} packages of Debian sid")
+        cure = f"Run tools/update_locks {name}."
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            for deb, offered in download(archive, [*locked], Path(scratch)).items():
+                check(deb, offered, locked[offered["name"]], cure)
+                extract(deb, folder)
+
+    return cache.ensure(cache.entry("debian", name, locked), fill)

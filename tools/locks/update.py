@@ -61,6 +61,18 @@ def _rule_sets(uv: Path) -> None:
     _write("rule_sets/lock.json", {"debian": list(packages.values()), **headers})
 
 
+def _buildbox() -> None:
+    archive = debian.mirror()
+    if archive is None:
+        cache.say("left third_party/buildbox/lock.json: this machine is not Debian")
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        packages = debian.download(
+            archive, ["buildbox"], Path(scratch), with_libraries=True
+        )
+    _write("buildbox/lock.json", list(packages.values()))
+
+
 def _bazelisk() -> None:
     name = "@bazel/bazelisk"
     with tempfile.TemporaryDirectory() as scratch:
@@ -72,12 +84,15 @@ def _bazelisk() -> None:
 def updaters(uv: Path) -> dict[str, Callable[[], None]]:
     """For each folder of third_party/, the function that rewrites its locks."""
     bazel = (_ROOT / ".bazelversion").read_text().strip()
+    buildgrid = _python_versions("buildgrid/requirements.bzl")
     oldest = _python_versions("pypi_oldest/requirements.bzl")
     upstream = _python_versions("upstream_jax/requirements.bzl")
     return {
         "actionlint": lambda: _conda("actionlint", "actionlint"),
         "bazel": lambda: _conda("bazel", f"bazel={bazel}"),
         "bazelisk": _bazelisk,
+        "buildbox": _buildbox,
+        "buildgrid": lambda: _wheels(uv, "buildgrid", buildgrid),
         "buildifier": lambda: _conda("buildifier", "buildifier"),
         "gcc": lambda: _conda("gcc", "gxx_impl_linux-64=14.3", "sysroot_linux-64=2.28"),
         "graphviz": lambda: _conda("graphviz", "graphviz"),
