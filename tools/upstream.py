@@ -20,14 +20,17 @@ def is_available() -> bool:
     return _LISTING.exists()
 
 
+def import_roots() -> list[Path]:
+    """The folders of upstream's packages and of their dependencies."""
+    return [runfiles.REPOSITORY.parent / root for root in _LISTING.read_text().split()]
+
+
 def _upstream_path(scratch: Path) -> list[str]:
     """Upstream and its NumPy first, then this process's packages less our jax."""
     for folder in runfiles.REPOSITORY.iterdir():
         if folder.name not in ("jax", "jaxlib"):
             (scratch / folder.name).symlink_to(folder)
-    own = [
-        str(runfiles.REPOSITORY.parent / root) for root in _LISTING.read_text().split()
-    ]
+    own = map(str, import_roots())
     others = [entry for entry in sys.path if Path(entry).name == "site"]
     return [*own, str(scratch), *others]
 

@@ -6,28 +6,44 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from wheels import archive, errors, manylinux, metadata
+from wheels import archive, compiled_in, errors, manylinux, metadata, sbom
+
+
+def _dist_info(request: dict[str, Any]) -> dict[str, bytes]:
+    name, version, requires = request["name"], request["version"], request["requires"]
+    components = []
+    if request["compiled_in"]:
+        components = compiled_in.components(*map(Path, request["compiled_in"]))
+    licences = {"LICENSE": Path(request["license"]).read_bytes()}
+    licences |= {f"LICENSE.{c.name}": c.notice for c in components if c.notice}
+    core = metadata.Core(
+        name=name,
+        version=version,
+        summary=request["summary"],
+        requires=requires,
+        extras=request["extras"],
+        pythons=request["pythons"],
+        licenses=["Apache-2.0", *(component.license for component in components)],
+        license_files=[*licences],
+        description=Path(request["readme"]).read_text(encoding="utf-8"),
+    )
+    return {
+        "METADATA": core.encode(),
+        "WHEEL": metadata.wheel(request["python"]),
+        f"sboms/{name}.cdx.json": sbom.document(name, version, requires, components),
+        **{f"licenses/{file}": text for file, text in licences.items()},
+    }
 
 
 def build(request: dict[str, Any], folder: Path, patchelf: Path) -> None:
-    name, version, python = request["name"], request["version"], request["python"]
+    stem, python = f"{request['name']}-{request['version']}", request["python"]
     members = {
-        member: Path(path).read_bytes() for member, path in request["members"].items()
+        name: Path(path).read_bytes() for name, path in request["members"].items()
     }
-    if python is None and (binaries := [m for m in members if m.endswith(".so")]):
-        raise errors.ReleaseError(f"the pure wheel {name} holds {', '.join(binaries)}")
-    info = f"{name}-{version}.dist-info"
-    members[f"{info}/licenses/LICENSE"] = Path(request["license"]).read_bytes()
-    members[f"{info}/WHEEL"] = metadata.wheel(python)
-    members[f"{info}/METADATA"] = metadata.core(
-        name,
-        version,
-        request["summary"],
-        request["requires"],
-        request["pythons"],
-        Path(request["readme"]).read_text(encoding="utf-8"),
-    )
-    file = f"{name}-{version}-{metadata.tag(python)}.whl"
+    members |= {
+        f"{stem}.dist-info/{n}": text for n, text in _dist_info(request).items()
+    }
+    file = f"{stem}-{metadata.tag(python)}.whl"
     if python is None:
         archive.write(folder / file, members)
         return

@@ -1,6 +1,9 @@
 """The files of a wheel's `.dist-info` folder."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
+
+from packaging import utils
 
 from wheels import errors
 
@@ -13,29 +16,36 @@ def _headers(fields: Iterable[tuple[str, str]]) -> str:
     return "".join(line + "\n" for line in lines)
 
 
-def core(
-    name: str,
-    version: str,
-    summary: str,
-    requires: Sequence[str],
-    pythons: Sequence[str],
-    description: str,
-) -> bytes:
+@dataclasses.dataclass(frozen=True)
+class Core:
     """The METADATA file."""
-    fields = [
-        ("Metadata-Version", "2.4"),
-        ("Name", name),
-        ("Version", version),
-        ("Summary", summary),
-        ("License-Expression", "Apache-2.0"),
-        ("License-File", "LICENSE"),
-        ("Classifier", "Typing :: Typed"),
-        *(("Classifier", f"Programming Language :: Python :: {v}") for v in pythons),
-        ("Requires-Python", f">={pythons[0]}"),
-        *(("Requires-Dist", requirement) for requirement in requires),
-        ("Description-Content-Type", "text/markdown"),
-    ]
-    return f"{_headers(fields)}\n{description}".encode()
+
+    name: str
+    version: str
+    summary: str
+    requires: Sequence[str]
+    extras: Sequence[str]
+    pythons: Sequence[str]
+    licenses: Sequence[str]
+    license_files: Sequence[str]
+    description: str
+
+    def encode(self) -> bytes:
+        versions = [f"Programming Language :: Python :: {v}" for v in self.pythons]
+        fields = [
+            ("Metadata-Version", "2.4"),
+            ("Name", self.name),
+            ("Version", self.version),
+            ("Summary", self.summary),
+            ("License-Expression", " AND ".join(self.licenses)),
+            *(("License-File", file) for file in self.license_files),
+            *(("Classifier", text) for text in [*versions, "Typing :: Typed"]),
+            ("Requires-Python", f">={self.pythons[0]}"),
+            *(("Requires-Dist", requirement) for requirement in self.requires),
+            *(("Provides-Extra", utils.canonicalize_name(e)) for e in self.extras),
+            ("Description-Content-Type", "text/markdown"),
+        ]
+        return f"{_headers(fields)}\n{self.description}".encode()
 
 
 def tag(python: str | None) -> str:

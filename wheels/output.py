@@ -21,9 +21,10 @@ def require_writable(folder: Path) -> None:
         raise errors.ReleaseError(f"cannot write to {folder}: {existing} is read-only")
 
 
-def constraints(wheels: Sequence[Path]) -> str:
+def constraints(wheels: Sequence[Path], jaxlib_version: str) -> str:
+    """Pins each of `wheels`, and jaxlib even when it is not among them."""
     pins = {"==".join(wheel.name.split("-")[:2]).replace("_", "-") for wheel in wheels}
-    return "".join(f"{pin}\n" for pin in sorted(pins))
+    return "".join(f"{pin}\n" for pin in sorted(pins | {f"jaxlib=={jaxlib_version}"}))
 
 
 def sha256(path: Path) -> str:

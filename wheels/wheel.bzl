@@ -3,7 +3,10 @@
 load("@bazel_skylib//rules:common_settings.bzl", "BuildSettingInfo")
 load("//third_party/pypi:requirements.bzl", "GROUPS")
 load("//third_party/python:versions.bzl", "PYTHON_VERSIONS")
-load(":version.bzl", "LOCAL_VERSION", "VERSION")
+load(":version.bzl", "JAXLIB_VERSION", "JAX_VERSION", "LOCAL_VERSION")
+
+def _version(distribution):
+    return "{}+{}".format(JAX_VERSION if distribution == "jax" else JAXLIB_VERSION, LOCAL_VERSION)
 
 def _wheel_impl(ctx):
     # The file's name holds a tag that only the binaries can tell, so the output is a folder.
@@ -14,24 +17,26 @@ def _wheel_impl(ctx):
         for file in ctx.attr.library[DefaultInfo].default_runfiles.files.to_list()
         if file.short_path.startswith(repository + ctx.attr.package + "/")
     }
-    version = "{}+{}".format(VERSION, LOCAL_VERSION)
+    compiled_in = [] if ctx.attr.pure else [ctx.file._pybind11, ctx.file._gcc_lock]
     request = ctx.actions.declare_file(ctx.label.name + ".json")
     ctx.actions.write(request, json.encode({
+        "compiled_in": [file.path for file in compiled_in],
+        "extras": ctx.attr.extras,
         "license": ctx.file._license.path,
         "members": {name: file.path for name, file in members.items()},
         "name": ctx.attr.package,
         "python": None if ctx.attr.pure else ctx.attr._python_version[BuildSettingInfo].value,
         "pythons": PYTHON_VERSIONS,
         "readme": ctx.file.readme.path,
-        "requires": ["{}=={}".format(name, version) for name in ctx.attr.pins] +
+        "requires": ["{}=={}".format(name, _version(name)) for name in ctx.attr.pins] +
                     [GROUPS["runtime"][module] for module in ctx.attr.requires],
         "summary": ctx.attr.summary,
-        "version": version,
+        "version": _version(ctx.attr.package),
     }))
     ctx.actions.run(
         executable = ctx.executable._builder,
         arguments = [request.path, folder.path, ctx.file._patchelf.path],
-        inputs = members.values() + [request, ctx.file._license, ctx.file.readme],
+        inputs = members.values() + compiled_in + [request, ctx.file._license, ctx.file.readme],
         tools = [ctx.file._patchelf],
         outputs = [folder],
         mnemonic = "BuildWheel",
@@ -43,16 +48,19 @@ wheel = rule(
     implementation = _wheel_impl,
     doc = "A folder with one wheel, which holds the files of `package` that `library` reaches.",
     attrs = {
+        "extras": attr.string_list(doc = "Extras that need no more packages."),
         "library": attr.label(doc = "The root of the dependency graph to ship.", mandatory = True),
         "package": attr.string(doc = "The top-level package, and the distribution's name.", mandatory = True),
-        "pins": attr.string_list(doc = "Distributions of ours that it needs at exactly its version."),
+        "pins": attr.string_list(doc = "Distributions of ours that it needs at exactly their versions."),
         "pure": attr.bool(doc = "Whether it is free of compiled code."),
         "readme": attr.label(doc = "Its description, in Markdown.", allow_single_file = [".md"], mandatory = True),
         "requires": attr.string_list(doc = "Import names from the runtime group of requirements.bzl."),
         "summary": attr.string(doc = "One line about it.", mandatory = True),
         "_builder": attr.label(default = "//wheels:build_wheel", executable = True, cfg = "exec"),
+        "_gcc_lock": attr.label(default = "//third_party/gcc:lock.json", allow_single_file = True),
         "_license": attr.label(default = "//:LICENSE", allow_single_file = True),
         "_patchelf": attr.label(default = "@pypi//:patchelf.bin", allow_single_file = True, cfg = "exec"),
+        "_pybind11": attr.label(default = "@pypi//:pybind11.whl", allow_single_file = True),
         "_python_version": attr.label(default = "//third_party/python:version"),
     },
 )

@@ -8,8 +8,9 @@ from tests import checkout
 
 
 class Workspace:
-    def __init__(self, root, output_base):
-        self.root, self._output_base = root, output_base
+    def __init__(self, root, output_base, jax_checkout=None):
+        self.root, self.output_base = root, output_base
+        self._launcher = (jax_checkout or root) / "tools/bazel"
         self.variables = {
             name: value
             for name, value in os.environ.items()
@@ -22,12 +23,12 @@ class Workspace:
     def bazel(self, *arguments, **variables):
         """Returns the exit status and all that was printed."""
         startup = [
-            f"--output_base={self._output_base}",
+            f"--output_base={self.output_base}",
             "--nohome_rc",
             "--max_idle_secs=60",
         ]
         done = subprocess.run(
-            [self.root / "tools/bazel", *startup, *arguments],
+            [self._launcher, *startup, *arguments],
             cwd=self.root,
             env=self.variables | variables,
             text=True,

@@ -1,10 +1,15 @@
 """Completes the targets that stand for whole distributions.
 
-`//jax` offers the public modules, and carries everything that does not itself import
-`jax`. `//jax:distribution` adds the rest, and is what the wheel holds. So for jaxlib.
+`//jax` offers the public modules, and carries everything that neither imports `jax` nor
+has a label of its own. `//jax:distribution` adds the rest, and is what the wheel holds.
+So for jaxlib.
 """
 
+from collections.abc import Mapping, Sequence
+
 from tools.build_files import graph, sources
+
+_LIBRARY = "pytype_strict_library"
 
 
 def _roots(targets: graph.Graph, labels: set[graph.Label]) -> set[graph.Label]:
@@ -20,35 +25,64 @@ def _is_public(target: graph.Target) -> bool:
     return target.layer in ("api", "jaxlib_client", "version")
 
 
-def _complete(targets: graph.Graph, umbrella: graph.Target) -> None:
+def _separate(
+    targets: graph.Graph, jax: graph.Label, labels: Mapping[str, Sequence[str]]
+) -> list[graph.Target]:
+    """Adds a target above //jax for each of `labels` whose modules exist."""
+    added = []
+    for name, packages in labels.items():
+        prefixes = tuple(f"{package}." for package in packages)
+        modules = {
+            label
+            for label, target in targets.targets.items()
+            if target.unit and f"{target.unit.module}.".startswith(prefixes)
+        }
+        if modules:
+            label = graph.Label("jax", name)
+            added.append(
+                graph.Target(label, _LIBRARY, exports=modules, runtime_deps={jax})
+            )
+    targets.targets |= {target.label: target for target in added}
+    return added
+
+
+def _complete(
+    targets: graph.Graph, umbrella: graph.Target, apart: set[graph.Label]
+) -> None:
     top = umbrella.label.top
     members = {
         label
         for label, target in targets.targets.items()
         if label.top == top and target.is_python and target.kind != "jax_test"
     }
-    above = {label for label in members if umbrella.label in targets.reachable([label])}
+    apart = apart | {umbrella.label}
+    above = {label for label in members if apart & targets.reachable([label])}
     below = members - above
     umbrella.exports = {label for label in below if _is_public(targets.targets[label])}
     umbrella.runtime_deps = _roots(targets, below - targets.reachable([umbrella.label]))
     label = graph.Label(top, "distribution")
     targets.targets[label] = graph.Target(
-        label, "pytype_strict_library", runtime_deps=_roots(targets, above)
+        label, _LIBRARY, runtime_deps=_roots(targets, above)
     )
 
 
-def complete(targets: graph.Graph) -> None:
+def complete(
+    targets: graph.Graph, separate_labels: Mapping[str, Sequence[str]]
+) -> None:
     jax, jaxlib = (
         targets.targets.get(graph.Label(d, d)) for d in sources.DISTRIBUTIONS
     )
-    for umbrella in filter(None, (jax, jaxlib)):
-        _complete(targets, umbrella)
+    if jaxlib is not None:
+        _complete(targets, jaxlib, set())
     if jax is None:
         return
+    separate = _separate(targets, jax.label, separate_labels)
+    _complete(targets, jax, {label for t in separate for label in t.exports or ()})
     if jaxlib is not None and jax.runtime_deps is not None:
         jax.runtime_deps.add(jaxlib.label)
-    # Users reach every public module through //jax, and so do our tests and examples.
-    exported = jax.exports or set()
-    for target in targets.targets.values():
-        if target.label.top != "jax" and target.deps & exported:
-            target.deps = target.deps - exported | {jax.label}
+    # Users reach public modules through the public labels, and so do tests and examples.
+    for public in [jax, *separate]:
+        exported = public.exports or set()
+        for target in targets.targets.values():
+            if target.label.top != "jax" and target.deps & exported:
+                target.deps = target.deps - exported | {public.label}

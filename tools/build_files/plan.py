@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tools import starlark_data
-from tools.build_files import build_file, distributions, graph, rules, sources
+from tools.build_files import (
+    build_file,
+    distributions,
+    graph,
+    rules,
+    sources,
+    version_files,
+)
 from tools.checks import layers
 
 
@@ -57,7 +64,7 @@ def make(root: Path, buildifier: Path) -> Plan:
     groups = starlark_data.read(root / "third_party/pypi/requirements.bzl", "GROUPS")
     third_party = {module for group in groups.values() for module in group}
     targets = graph.Graph(checkout, files, table, third_party)
-    distributions.complete(targets)
+    distributions.complete(targets, starlark_data.read(layers_file, "SEPARATE_LABELS"))
 
     shared = _shared(targets, files)
     calls: dict[str, list[build_file.Rule]] = {package: [] for package in files}
@@ -73,6 +80,7 @@ def make(root: Path, buildifier: Path) -> Plan:
     changes = {
         paths[package]: text for package, text in new.items() if text != old[package]
     }
+    changes |= version_files.changes(root)
     return Plan(
         changes, list(dict.fromkeys(targets.faults)), list(_dropped(targets, files))
     )

@@ -19,7 +19,7 @@ def _check_layers(ctx):
 def _check(ctx, sources, info):
     request = json.encode({
         "deps": {label_text(dep.label): module_info(dep).modules for dep in ctx.attr.deps},
-        "generated_build_file": not ctx.label.workspace_name and Label("//:all").workspace_name == "",
+        "generated_build_file": not Label("//:all").workspace_name,
         "jaxlib_importers": JAXLIB_IMPORTERS,
         "label": label_text(ctx.label),
         "layer": ctx.attr.layer,
@@ -120,10 +120,13 @@ def _if_checking(tool):
 
 def checked_library(name, types, **kwargs):
     """Declares the rule, with the checking tools only while //tools/rules:checks is on."""
+
+    # A module that switches the checks on gets them for its own code, and not for ours.
+    in_root_module = not native.package_relative_label(name).workspace_name
     _checked_library(
         name = name,
         types = types,
-        checker = _if_checking(Label("//tools/checks:checker")),
-        pyrefly = None if types == "off" else _if_checking(Label("@pypi//:pyrefly.bin")),
+        checker = _if_checking(Label("//tools/checks:checker")) if in_root_module else None,
+        pyrefly = None if types == "off" or not in_root_module else _if_checking(Label("@pypi//:pyrefly.bin")),
         **kwargs
     )

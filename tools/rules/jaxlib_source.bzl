@@ -14,3 +14,6 @@ def if_building_jaxlib(if_building, if_not_building = [Label("//third_party/preb
         Label("//jax:enable_jaxlib_build"): if_building,
         "//conditions:default": if_not_building,
     })
+
+# For `target_compatible_with`: skips a target that needs a compiler when there is none.
+FROM_SOURCE = if_building_jaxlib([], [Label("@platforms//:incompatible")])

@@ -33,6 +33,9 @@ LAYERS = [
 # The only layers outside jaxlib that may import it.
 JAXLIB_IMPORTERS = ["lib", "user"]
 
+# Public packages that //jax leaves out. Each has a label in //jax, with its own visibility.
+SEPARATE_LABELS = {"extend": ["jax.extend"]}
+
 RANKS = {layer: rank for rank, row in enumerate(LAYERS) for layer in row}
 
 def layer_fault(importer, imported):

@@ -1,4 +1,4 @@
-"""A target that stands for a component which does not exist yet."""
+"""A target that stands for a component which is not available."""
 
 load("@rules_python//python:py_info.bzl", "PyInfo")
 

@@ -20,5 +20,5 @@ def package_files(name = "package_files"):
             for package in native.subpackages(include = below, allow_empty = True)
         ],
         tags = ["manual"],
-        visibility = [Label("//jax:internal")],
+        visibility = [Label("//:__subpackages__")],
     )

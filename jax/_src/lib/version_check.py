@@ -8,14 +8,14 @@ import jax.version
 import jaxlib.version
 
 
-def check(jax_version: str, jaxlib_version: str) -> None:
-    if jaxlib_version != jax_version:
+def check(needed: str, installed: str) -> None:
+    if installed != needed:
         raise RuntimeError(
-            f"jax {jax_version} works only with jaxlib {jax_version}, but the "
-            f"installed jaxlib is {jaxlib_version}. Install the two wheels of one "
+            f"jax {jax.version.__version__} works only with jaxlib {needed}, but the "
+            f"installed jaxlib is {installed}. Install the two wheels of one "
             "release together: pip install --force-reinstall --find-links DIR -c "
             "DIR/constraints.txt jax jaxlib"
         )
 
 
-check(jax.version.__version__, jaxlib.version.__version__)
+check(jax.version.jaxlib_version, jaxlib.version.__version__)

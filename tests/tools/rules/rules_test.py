@@ -8,6 +8,7 @@ import pytest
 
 from tests import checkout
 from tests.tools import workspace as workspaces
+from tools import starlark_data
 
 pytestmark = checkout.needs_bazel
 
@@ -269,3 +270,31 @@ class TestFlags:
             "cquery", "deps(//app:it)", "--no//tools/rules:checks"
         )
         assert "//app:it.py" in deps and "pyrefly" not in deps
+
+
+class TestPrebuiltJaxlib:
+    BUILD = ("build", "//third_party/prebuilt_jaxlib", "--//jax:build_jaxlib=false")
+
+    @pytest.mark.parametrize(
+        "name, message",
+        [
+            (None, "No prebuilt jaxlib was named"),
+            ("absent.whl", "absent.whl does not exist"),
+            ("jax-{v}-py3-none-any.whl", "is not a jaxlib wheel"),
+            (
+                "jaxlib-0.4.27-cp312-cp312-linux_x86_64.whl",
+                "This jax needs jaxlib {v}, not",
+            ),
+            ("jaxlib-{v}-cp311-cp311-linux_x86_64.whl", "The build uses Python 3.12"),
+            ("jaxlib-{v}-cp312-cp312-linux_x86_64.whl", "is damaged"),
+        ],
+    )
+    def test_a_missing_or_mismatched_wheel(self, workspace, name, message):
+        source = workspace.root / "wheels/version.bzl"
+        version = starlark_data.read(source, "JAXLIB_VERSION") + "+forge"
+        path = f"my wheels/{name.format(v=version)}" if name else ""
+        if name not in (None, "absent.whl"):
+            workspace.write({path: "text"})
+        output = workspace.fails(*self.BUILD, f"--repo_env=JAXLIB_WHEEL={path}")
+        assert message.format(v=version) in output
+        assert "--repo_env=JAXLIB_WHEEL=PATH" in output

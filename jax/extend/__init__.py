@@ -1,0 +1,3 @@
+"""The machinery under JAX, for libraries that add to it. Any release may change it."""
+
+from jax.extend import core as core
