@@ -4,6 +4,7 @@ from tools.remote import grid, processes
 
 # Of the Remote Execution API's ExecutionStage.
 _EXECUTING, _COMPLETED = "3", "4"
+_MOST_KILLS = 3
 
 
 class Sabotage:
@@ -12,20 +13,25 @@ class Sabotage:
     def __init__(self, cluster: grid.Grid) -> None:
         self._cluster = cluster
         self._victim = self._job = ""
+        self._kills = 0
 
     def _jobs(self) -> list[list[str]]:
         return self._cluster.query(
-            "SELECT jobs.name, stage, n_tries, status_code, bot_id "
-            "FROM jobs LEFT JOIN bots ON bots.name = worker_name"
+            "SELECT name, stage, n_tries, status_code, worker_name FROM jobs"
         )
 
     def attempt(self) -> None:
         self._cluster.require_running()
         if self._job:
             return
+        if self._kills == _MOST_KILLS:
+            raise processes.ClusterError(
+                "the server had no action on any killed worker"
+            )
         for worker in self._cluster.workers:
             if worker.is_running_program("cc1plus"):
                 self._cluster.kill_worker(worker)
+                self._kills += 1
                 # Empty if the action ended just then. Another worker is killed later.
                 for job, stage, _, _, bot in self._jobs():
                     if (bot, stage) == (worker.name, _EXECUTING):

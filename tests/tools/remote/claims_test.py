@@ -98,3 +98,13 @@ def test_one_compiling_worker_is_killed_and_its_action_must_run_again():
             saboteur.outcome()
     cluster.jobs = [["job", "4", "2", "0", ""]]
     assert "try 2 succeeded" in saboteur.outcome()
+
+
+def test_killing_stops_if_the_server_never_lists_the_action():
+    cluster = FakeCluster()
+    cluster.programs["worker1"] = "cc1plus"
+    saboteur = sabotage.Sabotage(cluster)
+    with pytest.raises(processes.ClusterError, match="no action on any killed"):
+        for _ in range(10):
+            saboteur.attempt()
+    assert cluster.history.count("worker1") == 3
