@@ -31,6 +31,8 @@ def _bazelrc(prefix: Path, modules: Path) -> str:
         ("startup", f"--server_javabase={prefix / 'lib/jvm'}"),
         # The sandbox would hide a cache that lies under /tmp.
         ("build", f"--sandbox_add_mount_pair={cache.root()}"),
+        # Else Bazel downloads rule sets for a WORKSPACE file even where there is none.
+        ("common", "--noenable_workspace"),
     ]
     lines += [
         ("common", f"--override_module={module.parent.name}={module.parent}")

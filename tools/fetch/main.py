@@ -5,11 +5,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.fetch import cache, conda, launcher, npm, pypi
+from tools.fetch import cache, conda, launcher, npm, pypi, relocation
 
 
 def _conda(arguments: argparse.Namespace) -> None:
-    cache.link_tree(conda.prefix(arguments.lock), arguments.destination)
+    prefix = conda.prefix(arguments.lock)
+    cache.link_tree(prefix, arguments.destination)
+    relocation.forget_prefix(prefix, arguments.destination)
 
 
 def _with_bytecode(wheel: Path, python_lock: Path) -> Path:

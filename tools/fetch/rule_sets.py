@@ -77,6 +77,8 @@ def install(archive: str) -> Path:
         empty = {f"{m}/MODULE.bazel": f'module(name = "{m}")\n' for m in _EMPTY_MODULES}
         for path, text in (empty | overlay).items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
-            (folder / path).write_text(text)
+            file = folder / path.removesuffix(".append")
+            with file.open("a" if path.endswith(".append") else "w") as stream:
+                stream.write(text)
 
     return cache.ensure(cache.entry("rule_sets", "debian", [lock, overlay]), fill)
