@@ -38,7 +38,7 @@ def _saturate(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def bitcast_convert(x: np.ndarray, *, dtype: np.dtype) -> np.ndarray:
-    """A wide element corresponds to a last dimension of narrow ones, lowest bits first."""
+    """A wide element matches a last dimension of narrow ones, lowest bits first."""
     old, new = x.dtype.itemsize, dtype.itemsize
     if old == new:
         return x.view(dtype)

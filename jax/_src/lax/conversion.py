@@ -1,4 +1,4 @@
-"""Operations that change how a value is typed or treated, but not its shape's meaning."""
+"""Changes to how a value is typed or treated, but not its shape's meaning."""
 
 import warnings
 from typing import Any
