@@ -84,12 +84,16 @@ def _scratch(parent: Path) -> Generator[Path, None, None]:
     """A folder that is removed afterwards, even if this process is told to end."""
     parent.mkdir(parents=True, exist_ok=True)
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    with tempfile.TemporaryDirectory(dir=parent) as folder:
-        try:
-            yield Path(folder)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
-            _unlock_folders(folder)
+    try:
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
+            try:
+                yield Path(folder)
+            finally:
+                # Removal takes seconds, and must not be cut short.
+                signal.signal(signal.SIGTERM, signal.SIG_IGN)
+                _unlock_folders(folder)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _run(command: Sequence[str | Path], root: Path, title: str) -> int:
