@@ -69,8 +69,9 @@ class Grid:
         self.workers: list[processes.Service] = []
         self._services: list[processes.Service] = []
         self._numbers = itertools.count(1)
-        # None of the user's proxies, PostgreSQL settings or secrets.
-        self._variables = {"PATH": os.environ["PATH"], "TMPDIR": str(folder)}
+        # None of the user's proxies, PostgreSQL settings or secrets. Nor their PATH:
+        # buildbox gives up at a folder on it that it may not read.
+        self._variables = {"PATH": os.defpath, "TMPDIR": str(folder)}
 
     def _start(
         self,
@@ -137,11 +138,8 @@ class Grid:
         home, files = self.folder / name, self.folder / f"{name}.cas"
         home.mkdir()
         proxy = [f"--cas-remote={self.endpoint}", f"--bind=unix:{files}", home / "cas"]
-        self._start(
-            f"{name}-casd",
-            [*self._tools.buildbox("casd"), *proxy],
-            BUILDBOX_STAGER="copy-or-link",
-        ).wait_until(lambda: _accepts(files))
+        casd = self._start(f"{name}-casd", [*self._tools.buildbox("casd"), *proxy])
+        casd.wait_until(lambda: _accepts(files))
 
         runner = home / "run"
         words = shlex.join(self._tools.buildbox("run-hosttools"))
