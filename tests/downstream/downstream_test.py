@@ -33,9 +33,8 @@ def jax(tmp_path_factory):
 
 
 @contextlib.contextmanager
-def consumer(jax, example):
+def consumer(jax, example, name):
     """A copy of an example, outside the checkout and with none of its settings."""
-    name = example.rpartition("/")[2]
     root = shutil.copytree(
         jax / example, jax.parent / name, copy_function=shutil.copyfile
     )
@@ -59,8 +58,9 @@ def fetched(workspace):
 
 class TestOnOurToolchains:
     @pytest.fixture(scope="class")
-    def workspace(self, jax):
-        with consumer(jax, "examples/downstream") as workspace:
+    @staticmethod
+    def workspace(jax):
+        with consumer(jax, "examples/downstream", "hermetic") as workspace:
             yield workspace
 
     def test_builds_with_none_of_our_linters_or_development_dependencies(
@@ -123,6 +123,16 @@ class TestOnOurToolchains:
         assert visible == listed | {"//jax:extend"}
 
 
+def test_a_prebuilt_jaxlib_needs_no_compiler(jax):
+    flags = ["--@jax//jax:build_jaxlib=false", "--subcommands"]
+    flags += [f"--repo_env=JAXLIB_WHEEL={runfiles.path('JAXLIB_BUILT')}"]
+    with consumer(jax, "examples/downstream", "prebuilt") as workspace:
+        output = workspace.succeeds("test", "//...", *flags)
+        assert "1 test passes" in output
+        assert "Compiling" not in output and "Linking" not in output
+        assert not [name for name in fetched(workspace) if name.endswith("~gcc")]
+
+
 def test_on_its_own_python_and_numpy(jax, tmp_path):
     base = conda.prefix(jax / "third_party/python/lock_3.11.json") / "bin/python3"
     oldest = pypi.read_group(jax / "third_party/pypi_oldest/lock_3.11.json", "runtime")
@@ -132,7 +142,7 @@ def test_on_its_own_python_and_numpy(jax, tmp_path):
     environment.install(
         pypi.download([w for w in oldest if w["name"] == "numpy"], "3.11")
     )
-    with consumer(jax, "examples/downstream/own_python") as workspace:
+    with consumer(jax, "examples/downstream/own_python", "own") as workspace:
         python = os.fspath(environment.python)
         assert "1 test passes" in workspace.succeeds("test", "//...", OUR_PYTHON=python)
         assert not [

@@ -47,7 +47,8 @@ def member(wheel, ending):
 @from_source
 class TestNightly:
     @pytest.fixture(scope="class")
-    def out(self, tmp_path_factory):
+    @staticmethod
+    def out(tmp_path_factory):
         here = tmp_path_factory.mktemp("release")
         checkout.write(here, {"my out/notes.txt": "mine", "my out/SHA256SUMS": "old"})
         done = release(here, "--out", "my out", "--nightly")
