@@ -1,6 +1,7 @@
 """Finds what Bazel hands to a program: its data files, and the user's folders."""
 
 import os
+import sys
 from pathlib import Path
 
 # This file is tools/runfiles.py in its repository's folder of the runfiles tree.
@@ -17,6 +18,14 @@ def paths(variable: str) -> list[Path]:
 def path(variable: str) -> Path:
     (only,) = paths(variable)
     return only
+
+
+def import_path() -> dict[str, str]:
+    """The variable that gives a child Python this one's packages.
+
+    Older rules_python launchers export it, and newer ones only change `sys.path`.
+    """
+    return {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
 
 
 def checkout() -> Path:

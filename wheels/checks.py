@@ -75,7 +75,9 @@ def run(
         audits = {wheel.name: auditing.audit(wheel) for wheel in shipped}
         _step(3, "twine check --strict")
         twine = [sys.executable, "-m", "twine", "--no-color", "check", "--strict"]
-        environments.run([*twine, *shipped], scratch, os.environ)
+        environments.run(
+            [*twine, *shipped], scratch, os.environ | runfiles.import_path()
+        )
         tried = ["twine", *_try_installed([jax, jaxlib], scratch)]
     passed = {name: [*checks, *tried] for name, checks in audits.items()}
     return Checked(passed, str(jaxlib_version))

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tools import runfiles
 from wheels import archive, errors
 
 # The newest policy that a release may need. auditwheel adds older tags that also hold.
@@ -15,7 +16,8 @@ POLICY = "manylinux_2_28_x86_64"
 def _auditwheel(
     *arguments: str | Path, patchelf: Path
 ) -> subprocess.CompletedProcess[str]:
-    environment = {**os.environ, "PATH": str(patchelf.absolute().parent)}
+    environment = {**os.environ, **runfiles.import_path()}
+    environment["PATH"] = str(patchelf.absolute().parent)
     command = [sys.executable, "-m", "auditwheel", *arguments]
     return subprocess.run(
         command,

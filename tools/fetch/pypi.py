@@ -55,10 +55,11 @@ def _pip_download(wheels: Sequence[Wheel], python: str, folder: Path) -> None:
         command += [f"--dest={folder}", f"--requirement={requirements}"]
         # The lock has chosen the versions; the user's constraints are for their projects.
         environment = {**os.environ, "PIP_CONSTRAINT": os.devnull}
-        if importlib.util.find_spec("pip") is None:
-            # Only under Bazel does pip come from PYTHONPATH; elsewhere that is not ours.
-            environment.pop("PYTHONPATH", None)
-            environment.pop("PYTHONHOME", None)
+        environment.pop("PYTHONPATH", None)
+        environment.pop("PYTHONHOME", None)
+        # Under Bazel, pip is a dependency of this program and not of its interpreter.
+        if (pip := importlib.util.find_spec("pip")) and pip.origin:
+            environment["PYTHONPATH"] = str(Path(pip.origin).parents[1])
         done = subprocess.run(
             command, capture_output=True, text=True, cwd=scratch, env=environment
         )

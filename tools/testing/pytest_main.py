@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tools import runfiles
 from tools.testing import selection
 
 
@@ -44,6 +45,7 @@ def main() -> int:
     if scratch := environment.get("TEST_TMPDIR"):
         arguments += [f"--basetemp={scratch}/pytest"]
     arguments += [*sys.argv[1:], *environment["JAX_TEST_FILES"].splitlines()]
+    environment |= runfiles.import_path()
     environment["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     sys.dont_write_bytecode = True
     with _coverage():
