@@ -50,6 +50,8 @@ def _try(
         (uv,) = (path for path in runfiles.paths("UV_PROGRAMS") if path.name == "uv")
         installer = [uv, "pip"]
         install = [*installer, "install", "--no-cache"]
+        # uv builds a git URL once more if it must first learn the project's name.
+        requirement = requirement.replace("git+", "jax @ git+", 1)
     wheels = runfiles.paths("REQUIRED_WHEELS")
     offline = ["--no-index", *(f"--find-links={wheel.parent}" for wheel in wheels)]
     variables = {**variables, "UV_PYTHON": str(environment.python)}
