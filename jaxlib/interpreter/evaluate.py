@@ -15,7 +15,8 @@ from jaxlib.interpreter import elementwise, indexing, reductions, shapes
 from jaxlib.interpreter.combiner import Combiner
 from jaxlib.ir.errors import IrError
 from jaxlib.ir.graph import Module, Op, Region, Value
-from jaxlib.ir.ops import table
+from jaxlib.ir.ops import control, table
+from jaxlib.ir.types import TensorType
 
 KERNELS: Mapping[str, Callable[..., np.ndarray | list[np.ndarray]]] = {
     **elementwise.KERNELS,
@@ -24,16 +25,26 @@ KERNELS: Mapping[str, Callable[..., np.ndarray | list[np.ndarray]]] = {
     **reductions.KERNELS,
 }
 
+# Takes the target's name, the operands, the result types and the configuration.
+CustomCall = Callable[
+    [str, list[np.ndarray], tuple[TensorType, ...], bytes], Sequence[np.ndarray]
+]
 
-def run(module: Module, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+
+def run(
+    module: Module,
+    arguments: Sequence[np.ndarray],
+    custom_call: CustomCall | None = None,
+) -> list[np.ndarray]:
     """Returns the results of a well-formed `module`, as new row-major arrays.
 
-    Raises `IrError` unless the arguments have exactly the parameters' types.
+    Raises `IrError` unless the arguments have exactly the parameters' types, and at
+    a `custom_call` op if there is no function to run it.
     """
     arrays = [np.asarray(argument) for argument in arguments]
     _check_arguments(module, arrays)
     with np.errstate(all="ignore"):
-        results = _run_region(module.body, arrays)
+        results = _run_region(module.body, arrays, custom_call)
     return [result.copy(order="C") for result in results]
 
 
@@ -59,23 +70,50 @@ def _check_arguments(module: Module, arguments: Sequence[np.ndarray]) -> None:
             )
 
 
-def _run_region(region: Region, arguments: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _run_region(
+    region: Region,
+    arguments: Sequence[np.ndarray],
+    custom_call: CustomCall | None = None,
+) -> list[np.ndarray]:
     last_users: dict[Value, Op | None] = {
         value: op for op in region.ops for value in (*op.operands, *op.results)
     }
     last_users.update(dict.fromkeys(region.results))
     live = dict(zip(region.parameters, arguments))
     for op in region.ops:
-        live.update(
-            zip(op.results, _run_op(op, [live[value] for value in op.operands]))
-        )
+        operands = [live[value] for value in op.operands]
+        live.update(zip(op.results, _run_op(op, operands, custom_call)))
         for value in (*op.operands, *op.results):
             if last_users[value] is op:
                 live.pop(value, None)
     return [live[value] for value in region.results]
 
 
-def _run_op(op: Op, operands: Sequence[np.ndarray]) -> list[np.ndarray]:
+def _run_control(
+    op: Op, operands: list[np.ndarray], custom_call: CustomCall | None
+) -> list[np.ndarray]:
+    if op.name == "while":
+        condition, body = op.regions
+        while _run_region(condition, operands, custom_call)[0]:
+            operands = _run_region(body, operands, custom_call)
+        return operands
+    if op.name == "case":
+        index = int(operands[0])
+        branch = op.regions[index if 0 <= index < len(op.regions) else -1]
+        return _run_region(branch, operands[1:], custom_call)
+    name, types = op.attributes["call_target_name"], op.attributes["result_types"]
+    if custom_call is None:
+        raise IrError(f"nothing was given to run the custom call {name!r}")
+    dense = [np.asarray(operand, order="C") for operand in operands]
+    results = custom_call(name, dense, types, op.attributes["backend_config"])
+    return [np.asarray(result) for result in results]
+
+
+def _run_op(
+    op: Op, operands: Sequence[np.ndarray], custom_call: CustomCall | None = None
+) -> list[np.ndarray]:
+    if op.name in control.NAMES:
+        return _run_control(op, list(operands), custom_call)
     kernel = KERNELS[op.name]
     if op.regions:
         combiners = [_combiner(region) for region in op.regions]

@@ -38,6 +38,13 @@ class Op:
         (result,) = self.results
         return result
 
+    @property
+    def has_side_effects(self) -> bool:
+        """Whether it must run, once and in its turn, even if no result is used."""
+        if self.name == "custom_call":
+            return bool(self.attributes.get("has_side_effect"))
+        return any(region.has_side_effects for region in self.regions)
+
 
 @dataclasses.dataclass(eq=False, slots=True)
 class Region:
@@ -46,6 +53,10 @@ class Region:
     parameters: tuple[Value, ...]
     ops: tuple[Op, ...]
     results: tuple[Value, ...]
+    has_side_effects: bool = dataclasses.field(init=False)
+
+    def __post_init__(self) -> None:
+        self.has_side_effects = any(op.has_side_effects for op in self.ops)
 
 
 @dataclasses.dataclass(eq=False, slots=True)

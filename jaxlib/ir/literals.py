@@ -29,11 +29,12 @@ def tensor_type(type: TensorType) -> str:
     return f"tensor<{sizes}{_ELEMENT_TYPES[type.dtype]}>"
 
 
-def string(text: str) -> str:
+def string(text: str | bytes) -> str:
     """Quotes any text, on one line and in ASCII."""
+    data = text.encode("utf-8", "backslashreplace") if isinstance(text, str) else text
     escaped = (
         chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}"
-        for byte in text.encode("utf-8", "backslashreplace")
+        for byte in data
     )
     return f'"{"".join(escaped)}"'
 

@@ -9,7 +9,7 @@ module @square {
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from jaxlib.ir import literals
 from jaxlib.ir.graph import Module, Op, Region, Value
@@ -63,15 +63,27 @@ class _Printer:
     def _op(self, op: Op, indent: str) -> None:
         name = f"{table.lookup(op.name).dialect}.{op.name}"
         operands = self._uses(op.operands)
-        line = f"{indent}{self._define(op.results)} = "
-        if op.name in _GENERIC_ATTRIBUTES:
+        line = f"{indent}{self._define(op.results)} = " if op.results else indent
+        if op.name == "case":
+            line += f'"{name}"({self._uses(op.operands[:1])}) ({{'
+            for region in op.regions:
+                self._lines.append(line)
+                # StableHLO's branches take nothing, and capture what they need.
+                for parameter, operand in zip(region.parameters, op.operands[1:]):
+                    self._names[parameter] = self._names[operand]
+                self._block(region, "stablehlo.return", indent + "  ")
+                line = indent + "}, {"
+            line = f"{indent}}}) : {_function_type(op.operands[:1], op.results)}"
+        elif op.name in _GENERIC_ATTRIBUTES:
             line += f'"{name}"({operands})'
             for index, region in enumerate(op.regions):
                 self._lines.append(line + (", {" if index else " ({"))
                 self._lines.append(f"{indent}^bb0({self._parameters(region)}):")
                 self._block(region, "stablehlo.return", indent + "  ")
                 line = indent + ("})" if index == len(op.regions) - 1 else "}")
-            line += f" {{{_GENERIC_ATTRIBUTES[op.name](op)}}} : {_function_type(op)}"
+            if attributes := _GENERIC_ATTRIBUTES[op.name](op):
+                line += f" {{{attributes}}}"
+            line += f" : {_function_type(op.operands, op.results)}"
         else:
             arguments = (
                 _ARGUMENTS[op.name](op, operands) if op.name in _ARGUMENTS else operands
@@ -86,9 +98,9 @@ def _types(values: Iterable[Value]) -> str:
     return ", ".join(literals.tensor_type(value.type) for value in values)
 
 
-def _function_type(op: Op) -> str:
-    results = _types(op.results) if len(op.results) == 1 else f"({_types(op.results)})"
-    return f"({_types(op.operands)}) -> {results}"
+def _function_type(operands: Sequence[Value], results: Sequence[Value]) -> str:
+    gives = _types(results) if len(results) == 1 else f"({_types(results)})"
+    return f"({_types(operands)}) -> {gives}"
 
 
 def _short_type(op: Op) -> str:
@@ -101,7 +113,9 @@ def _short_type(op: Op) -> str:
         and op.name not in ("bitcast_convert", "compare", "select")
         and all(operand.type == op.result.type for operand in op.operands)
     )
-    return _types(op.results) if uniform or not op.operands else _function_type(op)
+    if uniform or not op.operands:
+        return _types(op.results)
+    return _function_type(op.operands, op.results)
 
 
 def _slice(op: Op, operands: str) -> str:
@@ -147,6 +161,15 @@ def _dimension_numbers(op: Op) -> str:
     return f"#stablehlo.{op.name}<{', '.join(fields)}>"
 
 
+def _custom_call(op: Op) -> str:
+    attributes = op.attributes
+    return (
+        f"backend_config = {literals.string(attributes['backend_config'])}, "
+        f"call_target_name = {literals.string(attributes['call_target_name'])}, "
+        f"has_side_effect = {str(attributes['has_side_effect']).lower()}"
+    )
+
+
 # What stands between the name and the type, for ops that have more there than operands.
 _ARGUMENTS: Mapping[str, Callable[[Op, str], str]] = {
     "broadcast_in_dim": _labelled(dims="broadcast_dimensions"),
@@ -167,10 +190,12 @@ _ARGUMENTS: Mapping[str, Callable[[Op, str], str]] = {
 
 # The attributes of the ops that are printed in MLIR's generic syntax.
 _GENERIC_ATTRIBUTES: Mapping[str, Callable[[Op], str]] = {
+    "custom_call": _custom_call,
     "gather": lambda op: (
         f"dimension_numbers = {_dimension_numbers(op)}, {_array(op, 'slice_sizes')}"
     ),
     "reduce": lambda op: _array(op, "dimensions"),
     "reverse": lambda op: _array(op, "dimensions"),
     "scatter": lambda op: f"scatter_dimension_numbers = {_dimension_numbers(op)}",
+    "while": lambda op: "",
 }

@@ -11,7 +11,7 @@ from jaxlib.ir.ops import table
 
 @rule(*(name for name in table.OPS if name != "constant"))
 def empty_results(rewriter: Rewriter, op: Op) -> Sequence[Value] | None:
-    if not all(0 in result.type.shape for result in op.results):
+    if op.has_side_effects or any(result.type.size for result in op.results):
         return None
     types = [result.type for result in op.results]
     return [rewriter.constant(np.empty(t.shape, t.dtype), t.dtype) for t in types]

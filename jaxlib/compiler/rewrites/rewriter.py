@@ -8,7 +8,8 @@
     body = rewrite(module.body, [double_negation])
 
 An op's operands are final when a rule sees it, and the ops that a rule adds go through
-the rules too. Every sweep also merges equal ops and drops unused ones.
+the rules too. Every sweep also merges equal ops and drops unused ones, unless
+they have side effects.
 """
 
 import collections
@@ -20,7 +21,7 @@ import numpy as np
 
 from jaxlib.ir.builder import Builder
 from jaxlib.ir.graph import Op, Region, Value
-from jaxlib.ir.ops import table
+from jaxlib.ir.ops import control, table
 
 # Larger constants are compared by identity, so that their size costs no compile time.
 SMALL_CONSTANT_BYTES = 4096
@@ -103,6 +104,8 @@ class Rewriter:
 
     def add(self, op: Op) -> tuple[Value, ...]:
         """Returns the values that stand for the results of `op`."""
+        if op.has_side_effects:
+            return self._apply_rules(op)
         key = _op_key(op, op.operands)
         results = self._known.get(key)
         if results is None:
@@ -150,7 +153,7 @@ def _live_ops(ops: Sequence[Op], results: Iterable[Value]) -> tuple[Op, ...]:
     needed = set(results)
     live = []
     for op in reversed(ops):
-        if not needed.isdisjoint(op.results):
+        if not needed.isdisjoint(op.results) or op.has_side_effects:
             needed.update(op.operands)
             live.append(op)
     return tuple(reversed(live))
@@ -161,7 +164,9 @@ def _op_key(op: Op, operands: Hashable) -> Hashable:
         array = op.attributes["value"]
         small = array.nbytes <= SMALL_CONSTANT_BYTES
         return (op.result.type, array.tobytes() if small else id(array))
-    regions = tuple(map(_region_key, op.regions))
+    # Comparing nested regions by content would take time quadratic in their depth.
+    nests = op.name in control.NAMES
+    regions = op.regions if nests else tuple(map(_region_key, op.regions))
     return (op.name, operands, tuple(op.attributes.items()), regions)
 
 

@@ -26,6 +26,7 @@ class OpDefinition:
       arity: the number of operands, or the least number if it is `variadic`.
       attributes: the kind of each attribute. All are required.
       dtypes: the element types it accepts in the operand at `data_operand`.
+      more_regions: whether `region_count` is only the least number of regions.
       elementwise: whether a result element depends only on the operand elements at the
         same index. `table.is_elementwise` answers this for a particular op.
     """
@@ -38,6 +39,7 @@ class OpDefinition:
     data_operand: int = 0
     variadic: bool = False
     region_count: int = 0
+    more_regions: bool = False
     elementwise: bool = False
     dialect: str = "stablehlo"
 
@@ -67,9 +69,11 @@ class OpDefinition:
         if count != self.arity and not (self.variadic and count > self.arity):
             least = "at least " if self.variadic else ""
             raise IrError(f"takes {least}{self.arity} operand(s), but got {count}")
-        if len(regions) != self.region_count:
+        extra = len(regions) - self.region_count
+        if extra < 0 or (extra and not self.more_regions):
+            least = "at least " if self.more_regions else ""
             raise IrError(
-                f"takes {self.region_count} region(s), but got {len(regions)}"
+                f"takes {least}{self.region_count} region(s), but got {len(regions)}"
             )
         operand_types = []
         for operand in operands:

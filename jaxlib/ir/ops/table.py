@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from jaxlib.ir.errors import IrError
 from jaxlib.ir.graph import Op
-from jaxlib.ir.ops import elementwise, indexing, reductions, shapes
+from jaxlib.ir.ops import control, elementwise, indexing, reductions, shapes
 from jaxlib.ir.ops.definition import OpDefinition
 
 OPS: Mapping[str, OpDefinition] = {
@@ -14,6 +14,7 @@ OPS: Mapping[str, OpDefinition] = {
         shapes.DEFINITIONS,
         indexing.DEFINITIONS,
         reductions.DEFINITIONS,
+        control.DEFINITIONS,
     )
     for definition in family
 }
