@@ -5,7 +5,7 @@ executable = client.compile(module)
 (result,) = executable.execute([client.buffer_from_pyval(np.ones(3))])
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import numpy.typing as npt
@@ -15,6 +15,9 @@ from jaxlib.device import Device
 from jaxlib.executable import Executable, InterpretedExecutable, NativeExecutable
 from jaxlib.ir.graph import Module
 from jaxlib.runtime import native
+from jaxlib.xla import flags
+from jaxlib.xla.compile_options import CompileOptions
+from jaxlib.xla.replicated import ReplicatedExecutable
 
 
 class Client:
@@ -24,10 +27,11 @@ class Client:
         self,
         platform: str,
         make_executable: Callable[[Module, CompilerOptions, Device], Executable],
+        device_count: int = 1,
     ) -> None:
         self.platform = platform
         self._make_executable = make_executable
-        self._devices = (Device(0, platform, self),)
+        self._devices = tuple(Device(i, platform, self) for i in range(device_count))
 
     def __repr__(self) -> str:
         return f"Client(platform={self.platform!r})"
@@ -56,12 +60,43 @@ class Client:
     def compile(
         self,
         module: Module,
-        options: CompilerOptions | None = None,
+        compile_options: CompileOptions | CompilerOptions | None = None,
         device: Device | None = None,
     ) -> Executable:
-        return self._make_executable(
-            module, options or CompilerOptions(), self._choose(device)
-        )
+        """Prepares a program for `device`, or for the devices that the options name."""
+        options = compile_options or CompileOptions()
+        if isinstance(options, CompilerOptions):
+            options = CompileOptions(compiler=options)
+        devices = self._assign(options, device)
+        executable = self._make_executable(module, options.compiler, devices[0])
+        if len(devices) == 1:
+            return executable
+        return ReplicatedExecutable(executable, devices)
+
+    def _assign(self, options: CompileOptions, device: Device | None) -> list[Device]:
+        options.check()
+        if options.num_partitions != 1:
+            raise NotImplementedError(
+                "Programs cannot be partitioned: num_partitions must be 1."
+            )
+        if options.device_assignment is not None:
+            ids = [row[0] for row in options.device_assignment.ids]
+        elif options.num_replicas == 1:
+            return [self._choose(device)]
+        else:
+            ids = range(options.num_replicas)
+        for index in ids:
+            if not 0 <= index < len(self._devices):
+                raise ValueError(
+                    f"The options need the device with id {index}, but this "
+                    f"{self.platform} client has {len(self._devices)} device(s)."
+                )
+        devices = [self._devices[index] for index in ids]
+        if device is not None and devices != [device]:
+            raise ValueError(
+                f"The options ask for {devices}, but device is {device!r}."
+            )
+        return devices
 
     def _choose(self, device: Device | None) -> Device:
         if device is None:
@@ -74,11 +109,35 @@ class Client:
         return device
 
 
-def make_cpu_client() -> Client:
-    """A client that compiles modules to machine code for this CPU."""
-    return Client("cpu", NativeExecutable)
+def make_cpu_client(*, use_tfrt: bool = True) -> Client:
+    """A client that compiles modules to machine code for this CPU.
+
+    `XLA_FLAGS` may ask for several devices. There is one runtime, whatever `use_tfrt`.
+    """
+    return Client("cpu", NativeExecutable, flags.host_device_count())
 
 
 def make_interpreter_client() -> Client:
     """A client that evaluates modules with NumPy, as a reference."""
     return Client("interpreter", InterpretedExecutable)
+
+
+def make_gpu_client(
+    distributed_client: object = None,
+    node_id: int = 0,
+    platform_name: str | None = None,
+    allowed_devices: Collection[int] | None = None,
+) -> Client:
+    """Raises: GPU clients come from plugins, which register factories of their own."""
+    raise native.XlaRuntimeError(
+        f"UNIMPLEMENTED: jaxlib has no compiler or runtime for {platform_name or 'cuda'}"
+        " GPUs; that takes a plugin in jax_plugins that registers the platform"
+    )
+
+
+def make_tpu_client() -> Client:
+    """Raises: there is no TPU back end."""
+    raise native.XlaRuntimeError(
+        "UNIMPLEMENTED: jaxlib has no compiler or runtime for TPUs, and cannot load "
+        "libtpu"
+    )
