@@ -4,6 +4,8 @@ Temporaries share one scratch arena, and a range of it is reused once its buffer
 dead. A kernel may also write over an input that dies with it, if it reads each element
 only where it writes it. A plain copy that is done in place needs no step at all, which
 is how updates avoid copying the array that they change.
+
+A nested schedule has a plan of its own, in which a tied argument can be overwritten too.
 """
 
 import bisect
@@ -11,9 +13,10 @@ import dataclasses
 import enum
 from typing import NamedTuple
 
-from jaxlib.compiler.loops.index import Index
-from jaxlib.compiler.loops.kernel import Load
-from jaxlib.compiler.schedule import Buffer, Launch, Schedule, Step
+from jaxlib.compiler.loops.index import Axis, Index, position
+from jaxlib.compiler.loops.kernel import Kernel, Load, Store
+from jaxlib.compiler.schedule import Buffer, Launch, Nested, Schedule, Step
+from jaxlib.ir import types
 
 ALIGNMENT = 64
 
@@ -46,12 +49,21 @@ class BufferPlan:
     Attributes:
     steps: the schedule's, without the copies that became needless.
     in_place: the steps that write over one of their inputs.
+    nested: the plans of each loop and branch.
     """
 
     steps: list[Step]
     addresses: dict[Buffer, Address]
     in_place: set[Step]
     scratch_bytes: int
+    nested: dict[Step, "NestedPlan"]
+
+
+class NestedPlan(NamedTuple):
+    """The plans of a step's regions, and the temporary that is their scratch arena."""
+
+    arena: Buffer
+    regions: list[BufferPlan]
 
 
 @dataclasses.dataclass(eq=False)
@@ -65,45 +77,125 @@ class _Block:
 
 
 def plan_buffers(schedule: Schedule) -> BufferPlan:
-    fixed = {
-        buffer: Address(space, n)
-        for space, buffers in (
-            (Space.ARGUMENT, schedule.arguments),
-            (Space.RESULT, schedule.results),
-            (Space.CONSTANT, schedule.constants),
+    return _Planner(schedule).plan()
+
+
+class _Planner:
+    def __init__(self, schedule: Schedule) -> None:
+        self._schedule = schedule
+        self._fixed = {
+            buffer: Address(space, n)
+            for space, buffers in (
+                (Space.ARGUMENT, schedule.arguments),
+                (Space.RESULT, schedule.results),
+                (Space.CONSTANT, schedule.constants),
+            )
+            for n, buffer in enumerate(buffers)
+        }
+        self._last_use = {
+            buffer: time
+            for time, step in enumerate(schedule.steps)
+            for buffer in (*step.reads, *step.writes)
+        }
+        self._blocks: dict[Buffer, _Block] = {}
+        self._in_place: set[Step] = set()
+        # The block of the argument that each tied result must end up in.
+        self._homes: dict[Buffer, _Block] = {}
+        for r, a in schedule.ties.items():
+            result, argument = schedule.results[r], schedule.arguments[a]
+            last = self._last_use.get(argument, -1)
+            home = _Block(argument.nbytes, -1, last, self._fixed.pop(argument))
+            self._homes[result] = self._blocks[argument] = home
+            self._last_use[result] = len(schedule.steps)
+            del self._fixed[result]
+
+    def plan(self) -> BufferPlan:
+        steps: list[Step] = []
+        nested: dict[Step, NestedPlan] = {}
+        for time, step in enumerate(self._schedule.steps):
+            self._assign(step, time)
+            if isinstance(step, Nested):
+                plans = [plan_buffers(inner) for inner in step.regions]
+                arena = Buffer(max(plan.scratch_bytes for plan in plans), types.UINT8)
+                self._blocks[arena] = _Block(arena.nbytes, time, time)
+                nested[step] = NestedPlan(arena, plans)
+            if not (step in self._in_place and _is_copy(step)):
+                steps.append(step)
+        steps += self._bring_home()
+        blocks = self._blocks
+        scratch = [
+            block for block in dict.fromkeys(blocks.values()) if not block.address
+        ]
+        scratch_bytes = _allocate(scratch)
+        placed = {
+            buffer: block.address for buffer, block in blocks.items() if block.address
+        }
+        return BufferPlan(
+            steps, self._fixed | placed, self._in_place, scratch_bytes, nested
         )
-        for n, buffer in enumerate(buffers)
-    }
-    last_use = {
-        buffer: time
-        for time, step in enumerate(schedule.steps)
-        for buffer in (*step.reads, *step.writes)
-    }
-    blocks: dict[Buffer, _Block] = {}
-    steps: list[Step] = []
-    in_place: set[Step] = set()
-    for time, step in enumerate(schedule.steps):
-        dying = [b for b in step.reads if last_use[b] == time and b not in fixed]
-        for buffer in step.writes:
+
+    def _assign(self, step: Step, time: int) -> None:
+        """Gives a block to each buffer whose life starts with `step`."""
+        blocks, fixed = self._blocks, self._fixed
+        dying = [
+            b
+            for b in step.reads
+            if self._last_use[b] == time and b in blocks and b not in fixed
+        ]
+        for buffer in sorted(step.writes, key=lambda b: b not in self._homes):
             if buffer in blocks:
                 continue
-            donor = _donor(step, buffer, [b for b in dying if b in blocks])
+            donor = self._choose_donor(step, buffer, dying)
             if donor is None:
                 blocks[buffer] = _Block(buffer.nbytes, time, time)
             else:
                 dying.remove(donor)
-                in_place.add(step)
+                self._in_place.add(step)
                 blocks[buffer] = blocks[donor]
-            blocks[buffer].last = last_use[buffer]
-            blocks[buffer].address = fixed.get(buffer)
-        if not (step in in_place and _is_copy(step)):
-            steps.append(step)
-    scratch = [block for block in dict.fromkeys(blocks.values()) if not block.address]
-    scratch_bytes = _allocate(scratch)
-    placed = {
-        buffer: block.address for buffer, block in blocks.items() if block.address
-    }
-    return BufferPlan(steps, fixed | placed, in_place, scratch_bytes)
+            blocks[buffer].last = self._last_use[buffer]
+            blocks[buffer].address = fixed.get(buffer, blocks[buffer].address)
+
+    def _choose_donor(
+        self, step: Step, target: Buffer, dying: list[Buffer]
+    ) -> Buffer | None:
+        if not isinstance(step, Launch) or not dying:
+            return None
+        if home := self._homes.get(target):
+            at_home = [b for b in dying if self._blocks[b] is home]
+            if donor := _donor(step, target, at_home):
+                return donor
+        if not _is_copy(step):
+            rows = step.kernel.axes[-1].extent if step.kernel.axes else 1
+            if target.nbytes < _IN_PLACE_BYTES or rows < _IN_PLACE_ROW:
+                return None
+        if home or target in self._fixed:
+            dying = [b for b in dying if self._blocks[b].address is None]
+        return _donor(step, target, dying)
+
+    def _bring_home(self) -> list[Step]:
+        """Puts each tied result in its argument's memory, by a copy if it must."""
+        end = len(self._schedule.steps)
+        copies: list[Step] = []
+        for result, home in self._homes.items():
+            block = self._blocks[result]
+            if block is home:
+                continue
+            # `_choose_donor` keeps it out of other homes, so no copy spoils another.
+            assert block.address is None
+            if block.first > home.last:
+                block.address = home.address
+            else:
+                target = Buffer(result.size, result.dtype)
+                self._blocks[target] = _Block(target.nbytes, end, end, home.address)
+                copies.append(_copy(result, target))
+        return copies
+
+
+def _copy(source: Buffer, target: Buffer) -> Launch:
+    axes = (Axis(0, source.size),) if source.size > 1 else ()
+    at = position(axes)
+    kernel = Kernel(axes, (Load(source.dtype, 0, at),), (Store(1, at, 0),))
+    return Launch(kernel, (source, target))
 
 
 def _is_copy(step: Step) -> bool:
@@ -117,14 +209,8 @@ def _is_copy(step: Step) -> bool:
     )
 
 
-def _donor(step: Step, target: Buffer, dying: list[Buffer]) -> Buffer | None:
+def _donor(step: Launch, target: Buffer, dying: list[Buffer]) -> Buffer | None:
     """The dying input, if any, that `step` may overwrite as it writes `target`."""
-    if not isinstance(step, Launch) or not dying:
-        return None
-    if not _is_copy(step):
-        rows = step.kernel.axes[-1].extent if step.kernel.axes else 1
-        if target.nbytes < _IN_PLACE_BYTES or rows < _IN_PLACE_ROW:
-            return None
     touched: dict[Buffer, set[Index]] = {}
     for node in step.kernel.nodes:
         if isinstance(node, Load):

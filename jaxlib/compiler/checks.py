@@ -4,7 +4,7 @@ from jaxlib.compiler.buffers import ALIGNMENT, BufferPlan, Space
 from jaxlib.compiler.errors import CompileError
 from jaxlib.compiler.loops import kernel as loops
 from jaxlib.compiler.loops.index import Axis, Digit, Index, Role
-from jaxlib.compiler.schedule import Buffer, Launch, Schedule
+from jaxlib.compiler.schedule import Buffer, Launch, Nested, Schedule
 
 
 def _require(condition: bool, problem: str) -> None:
@@ -22,6 +22,8 @@ def verify_schedule(schedule: Schedule) -> None:
         ready.update(step.writes)
         if isinstance(step, Launch):
             _verify_launch(step)
+        for inner in step.regions if isinstance(step, Nested) else ():
+            verify_schedule(inner)
     unwritten = [b for b in schedule.results if b.size and b not in ready]
     _require(not unwritten, "a result is never written")
 
@@ -60,8 +62,13 @@ def verify_plan(plan: BufferPlan) -> None:
     """Checks that no two live temporaries overlap, but for a step that is in place."""
     spans: dict[Buffer, list[int]] = {}
     for time, step in enumerate(plan.steps):
-        for buffer in (*step.reads, *step.writes):
-            if plan.addresses[buffer].space == Space.SCRATCH:
+        used = [*step.reads, *step.writes]
+        if step in plan.nested:
+            used.append(plan.nested[step].arena)
+            for inner in plan.nested[step].regions:
+                verify_plan(inner)
+        for buffer in used:
+            if buffer.size and plan.addresses[buffer].space == Space.SCRATCH:
                 spans.setdefault(buffer, [time, time])[1] = time
     live: list[Buffer] = []
     for buffer, (first, _) in spans.items():

@@ -89,7 +89,8 @@ def compile_module(
     if missing := sorted(source.services - symbols.keys()):
         raise CompileError(f"The runtime does not provide {', '.join(missing)}.")
     target = machine.find_target(options.instruction_set)
-    object_file = machine.assemble(source.text, target, source.work >= _TINY_WORK)
+    optimise = source.has_loops or source.work >= _TINY_WORK
+    object_file = machine.assemble(source.text, target, optimise)
     code = machine.link(object_file, {name: symbols[name] for name in source.services})
     return CompiledProgram(
         entry=code.entry,

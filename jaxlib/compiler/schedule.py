@@ -49,14 +49,68 @@ class MatrixProduct:
     writes: list[Buffer]
 
 
-Step = Launch | MatrixProduct
+@dataclasses.dataclass(eq=False)
+class CustomCall:
+    """Calls a target that the runtime knows by name."""
+
+    name: str
+    config: bytes
+    reads: list[Buffer]
+    writes: list[Buffer]
+
+
+@dataclasses.dataclass(eq=False)
+class Nested:
+    """Runs schedules of its own, on the buffers `arguments` and `results`.
+
+    A result that is also an argument is changed in place.
+    """
+
+    selector: Buffer
+    arguments: list[Buffer]
+    results: list[Buffer]
+    regions: list["Schedule"]
+
+
+class Loop(Nested):
+    """Repeats `regions[1]` while `regions[0]` writes true to `selector`."""
+
+    @property
+    def reads(self) -> list[Buffer]:
+        return self.arguments
+
+    @property
+    def writes(self) -> list[Buffer]:
+        return [*self.results, self.selector]
+
+
+class Branch(Nested):
+    """Runs the region whose number is in `selector`, or else the last."""
+
+    @property
+    def reads(self) -> list[Buffer]:
+        return [*self.arguments, self.selector]
+
+    @property
+    def writes(self) -> list[Buffer]:
+        return self.results
+
+
+Step = Launch | MatrixProduct | CustomCall | Loop | Branch
 
 
 @dataclasses.dataclass
 class Schedule:
-    """Every buffer that is not listed here is a temporary."""
+    """Every buffer that is not listed here is a temporary.
+
+    Attributes:
+      constants: those of the schedules nested in it too.
+      ties: the results that must end up in the memory of an argument, and that
+        argument, by number. The steps treat the two as separate buffers.
+    """
 
     arguments: list[Buffer]
     results: list[Buffer]
     constants: dict[Buffer, np.ndarray]
     steps: list[Step]
+    ties: dict[int, int] = dataclasses.field(default_factory=dict)

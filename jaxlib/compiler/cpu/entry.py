@@ -3,22 +3,39 @@
 i32 entry(ptr run, ptr arguments, ptr results, ptr constants, ptr scratch)
 """
 
+import contextlib
 import dataclasses
+from collections.abc import Generator, Iterable
 from typing import NamedTuple
 
-from jaxlib.compiler.buffers import BufferPlan, Space
+from jaxlib.compiler.buffers import Address, BufferPlan, NestedPlan, Space
 from jaxlib.compiler.cpu import kernels, tuning
 from jaxlib.compiler.cpu.machine import Target
 from jaxlib.compiler.gemm import GemmPlan
 from jaxlib.compiler.loops import transforms
 from jaxlib.compiler.loops.kernel import Kernel
 from jaxlib.compiler.scalar.code import Code
-from jaxlib.compiler.schedule import Buffer, Launch, MatrixProduct, Step
+from jaxlib.compiler.schedule import (
+    Branch,
+    Buffer,
+    CustomCall,
+    Launch,
+    Loop,
+    MatrixProduct,
+)
 
 _SERVICES = {
     "jaxrt_parallel_for": "(ptr, ptr, ptr, i64, i64)",
     "jaxrt_gemm": "(ptr, ptr, ptr, ptr, ptr)",
+    "jaxrt_custom_call": "(ptr, ptr, ptr, i64, ptr, i64, ptr, i64)",
 }
+
+# Loops ask whether to stop after about this much work, which is around a millisecond.
+_POLL_WORK = 1 << 22
+_TRIP_WORK = 16
+
+# In a loop, a kernel with no more work than this would cost less than calling it.
+_INLINE_WORK = 256
 
 _PARAMETERS = "ptr %run, ptr %arguments, ptr %results, ptr %constants, ptr %scratch"
 
@@ -33,12 +50,15 @@ class Source:
     Attributes:
     text: the LLVM IR.
     services: the runtime's functions that it calls.
-    work: an estimate of the simple operations that its kernels do in one run.
+    work: an estimate of the simple operations that its kernels do in one run, if
+      each loop makes one trip.
+    has_loops: whether it has a `while`.
     """
 
     text: str
     services: frozenset[str]
     work: int
+    has_loops: bool
 
 
 class _Function(NamedTuple):
@@ -56,7 +76,10 @@ class _Emitter:
         self, plan: BufferPlan, target: Target, parallel_threshold: int
     ) -> None:
         self._code = Code(target.features)
-        self._plan = plan
+        self._root = plan
+        self._addresses = plan.addresses
+        self._in_loop = self._has_loops = False
+        self._strings: dict[bytes, str] = {}
         self._vector_bytes = target.vector_bytes
         self._parallel_threshold = parallel_threshold
         self._functions: dict[tuple[Kernel, bool], _Function] = {}
@@ -65,29 +88,146 @@ class _Emitter:
         self._work = 0
 
     def emit(self) -> Source:
-        code, steps = self._code, self._plan.steps
-        slots = max((len(s.buffers) for s in steps if isinstance(s, Launch)), default=1)
+        code = self._code
         with code.function(_ENTRY):
-            code.line(f"%frame = alloca [{slots} x ptr]")
-            self._steps(steps)
-            code.line("ret i32 0")
-        return Source(code.module_text(), frozenset(self._services), self._work)
+            code.line("%fuel = alloca i64")
+            code.line(f"store i64 {_POLL_WORK}, ptr %fuel")
+            with self._function_body([self._root]):
+                self._region(self._root, self._root.addresses)
+        services = frozenset(self._services)
+        return Source(code.module_text(), services, self._work, self._has_loops)
 
-    def _steps(self, steps: list[Step]) -> None:
-        for n, step in enumerate(steps, 1):
-            if isinstance(step, Launch):
-                self._launch(step)
-            else:
-                self._matrix_product(step)
+    @contextlib.contextmanager
+    def _function_body(self, plans: list[BufferPlan]) -> Generator[None, None, None]:
+        """Surrounds steps with their frame, and with `stop`, the block that gives up."""
+        code = self._code
+        code.line(f"%frame = alloca [{_frame_size(plans)} x ptr]")
+        yield
+        code.line("ret i32 0")
+        code.label("stop")
+        code.line("ret i32 1")
+
+    def _region(self, plan: BufferPlan, addresses: dict[Buffer, Address]) -> None:
+        outer, self._addresses = self._addresses, addresses
+        for n, step in enumerate(plan.steps, 1):
+            match step:
+                case Launch():
+                    self._launch(step, step in plan.in_place)
+                case MatrixProduct():
+                    self._matrix_product(step)
+                case CustomCall():
+                    self._custom_call(step)
+                case Loop():
+                    self._loop(step, plan.nested[step])
+                case Branch():
+                    self._branch(step, plan.nested[step])
             # LLVM takes more than linear time over one long block.
             if n % 32 == 0:
-                block = self._code.name("steps")
-                self._code.line(f"br label %{block}")
-                self._code.label(block)
+                self._enter(self._code.name("steps"))
+        self._addresses = outer
+
+    def _nested_region(
+        self, nested: NestedPlan, n: int, arguments: list[Buffer], results: list[Buffer]
+    ) -> None:
+        """Emits a region in place. Its buffers' addresses are known in the program."""
+        plan, outer = nested.regions[n], self._addresses
+        addresses = {}
+        for buffer, (space, number) in plan.addresses.items():
+            if space == Space.SCRATCH:
+                addresses[buffer] = Address(space, outer[nested.arena].number + number)
+            elif space == Space.CONSTANT:
+                addresses[buffer] = self._root.addresses[buffer]
+            else:
+                given = arguments if space == Space.ARGUMENT else results
+                addresses[buffer] = outer[given[number]]
+        self._region(plan, addresses)
+
+    def _loop(self, loop: Loop, nested: NestedPlan) -> None:
+        """Emits a function for the loop, since the entry function is not optimised."""
+        code, name = self._code, self._code.name("while")
+        parameters = f"{_PARAMETERS}, ptr %fuel"
+        was_in_loop, work_before = self._in_loop, self._work
+        self._in_loop = self._has_loops = True
+        header = f"define internal i32 @{name}({parameters}) nounwind"
+        with code.function(header), self._function_body(nested.regions):
+            self._enter("test")
+            self._nested_region(nested, 0, loop.arguments, [loop.selector])
+            flag = code.value(f"load i8, ptr {self._pointer(loop.selector)}")
+            more = code.value(f"icmp ne i8 {flag}, 0")
+            code.line(f"br i1 {more}, label %body, label %done")
+            code.label("body")
+            self._nested_region(nested, 1, loop.arguments, loop.results)
+            # All loops share the fuel, so short ones inside a long one are counted.
+            cost = min(_TRIP_WORK + self._work - work_before, _POLL_WORK)
+            fuel = code.value(f"sub i64 {code.value('load i64, ptr %fuel')}, {cost}")
+            code.line(f"store i64 {fuel}, ptr %fuel")
+            left = code.value(f"icmp sgt i64 {fuel}, 0")
+            code.line(f"br i1 {left}, label %test, label %poll")
+            code.label("poll")
+            code.line(f"store i64 {_POLL_WORK}, ptr %fuel")
+            self._poll()
+            code.line("br label %test")
+            code.label("done")
+        self._in_loop = was_in_loop
+        self._stop_unless_zero(code.value(f"call i32 @{name}({parameters})"))
+
+    def _branch(self, branch: Branch, nested: NestedPlan) -> None:
+        code, name = self._code, self._code.name("case")
+        last = len(nested.regions) - 1
+        index = code.value(f"load i32, ptr {self._pointer(branch.selector)}, align 4")
+        cases = " ".join(f"i32 {n}, label %{name}.{n}" for n in range(last))
+        code.line(f"switch i32 {index}, label %{name}.{last} [{cases}]")
+        for n in range(last + 1):
+            code.label(f"{name}.{n}")
+            self._nested_region(nested, n, branch.arguments, branch.results)
+            code.line(f"br label %{name}.end")
+        code.label(f"{name}.end")
+
+    def _custom_call(self, call: CustomCall) -> None:
+        self._fill_frame(map(self._pointer, (*call.reads, *call.writes)))
+        count = len(call.reads)
+        results = self._code.value(f"getelementptr ptr, ptr %frame, i64 {count}")
+        self._call_service(
+            "jaxrt_custom_call",
+            f"ptr {self._string(call.name.encode())}, ptr %frame, i64 {count}, "
+            f"ptr {results}, i64 {len(call.writes)}, "
+            f"ptr {self._string(call.config)}, i64 {len(call.config)}",
+        )
+        # After a failure the results are garbage, and no later effect may happen.
+        self._poll()
+
+    def _string(self, data: bytes) -> str:
+        """A global that holds `data`, and then a zero."""
+        name = self._strings.setdefault(data, f"@{self._code.name('string')}")
+        text = "".join(f"\\{byte:02X}" for byte in data + b"\0")
+        array = f'[{len(data) + 1} x i8] c"{text}"'
+        self._code.declare(name, f"{name} = private constant {array}, align 16")
+        return name
+
+    def _poll(self) -> None:
+        name = "jaxrt_should_stop"
+        self._services.add(name)
+        self._code.declare(name, f"declare i32 @{name}(ptr)")
+        self._stop_unless_zero(self._code.value(f"call i32 @{name}(ptr %run)"))
+
+    def _stop_unless_zero(self, status: str) -> None:
+        code, block = self._code, self._code.name("continue")
+        fine = code.value(f"icmp eq i32 {status}, 0")
+        code.line(f"br i1 {fine}, label %{block}, label %stop")
+        code.label(block)
+
+    def _enter(self, block: str) -> None:
+        self._code.line(f"br label %{block}")
+        self._code.label(block)
+
+    def _fill_frame(self, pointers: Iterable[str]) -> None:
+        for slot, pointer in enumerate(pointers):
+            place = self._code.value(f"getelementptr ptr, ptr %frame, i64 {slot}")
+            self._code.line(f"store ptr {pointer}, ptr {place}")
 
     def _pointer(self, buffer: Buffer, elements: int = 0) -> str:
         code = self._code
-        space, number = self._plan.addresses[buffer]
+        space, number = self._addresses[buffer]
         pointer, offset = f"%{space.value}", elements * buffer.dtype.itemsize
         if space == Space.SCRATCH:
             offset += number
@@ -123,15 +263,20 @@ class _Emitter:
             self._functions[kernel, in_place] = function
         return function
 
-    def _launch(self, launch: Launch) -> None:
+    def _launch(self, launch: Launch, in_place: bool) -> None:
         code = self._code
         kernel, offsets = transforms.rebase(launch.kernel)
-        name, threading, work = self._function(kernel, launch in self._plan.in_place)
+        slots = enumerate(launch.buffers)
+        pointers = [self._pointer(buffer, offsets[slot]) for slot, buffer in slots]
+        if self._in_loop and (work := tuning.work(kernel)) <= _INLINE_WORK:
+            width = self._vector_bytes
+            tile = tuning.choose_tile(kernel, width)
+            kernels.emit_inline(code, kernel, pointers, tile, None, in_place, width)
+            self._work += work
+            return
+        name, threading, work = self._function(kernel, in_place)
         self._work += work
-        for slot, buffer in enumerate(launch.buffers):
-            pointer = self._pointer(buffer, offsets[slot])
-            place = code.value(f"getelementptr ptr, ptr %frame, i64 {slot}")
-            code.line(f"store ptr {pointer}, ptr {place}")
+        self._fill_frame(pointers)
         if threading is None:
             code.line(f"call void @{name}(ptr %frame, i64 0, i64 0)")
         else:
@@ -141,6 +286,8 @@ class _Emitter:
             )
 
     def _matrix_product(self, step: MatrixProduct) -> None:
+        if self._in_loop:
+            self._work += step.plan.batch * step.plan.m * step.plan.n * step.plan.k
         name = self._gemm_plans.setdefault(step.plan, f"@{self._code.name('gemm')}")
         fields = ", ".join(f"i64 {field}" for field in step.plan)
         self._code.declare(
@@ -148,3 +295,17 @@ class _Emitter:
         )
         pointers = [name, *map(self._pointer, (*step.reads, *step.writes))]
         self._call_service("jaxrt_gemm", ", ".join(f"ptr {p}" for p in pointers))
+
+
+def _frame_size(plans: list[BufferPlan]) -> int:
+    """The most pointers that a step passes, outside the loops in `plans`."""
+    size = 1
+    for plan in plans:
+        for step in plan.steps:
+            if isinstance(step, Launch):
+                size = max(size, len(step.buffers))
+            elif isinstance(step, CustomCall):
+                size = max(size, len(step.reads) + len(step.writes))
+            elif isinstance(step, Branch):
+                size = max(size, _frame_size(plan.nested[step].regions))
+    return size

@@ -42,10 +42,23 @@ def emit_kernel(
             for slot in range(1 + max(slots))
         ]
         pointers = [code.value(f"load ptr, ptr {place}") for place in places]
-        values = Values(code, kernel, pointers, vector_bytes)
-        repeatable = not in_place and not kernel.updates_memory
-        _Nest(code, kernel, values, shared_axis, repeatable).emit(Scope(tile))
+        emit_inline(code, kernel, pointers, tile, shared_axis, in_place, vector_bytes)
         code.line("ret void")
+
+
+def emit_inline(
+    code: Code,
+    kernel: loops.Kernel,
+    pointers: list[str],
+    tile: Tile,
+    shared_axis: Axis | None,
+    in_place: bool,
+    vector_bytes: int,
+) -> None:
+    """Emits the kernel into the current function, given the address of each slot."""
+    values = Values(code, kernel, pointers, vector_bytes)
+    repeatable = not in_place and not kernel.updates_memory
+    _Nest(code, kernel, values, shared_axis, repeatable).emit(Scope(tile))
 
 
 class _Nest:

@@ -2,6 +2,7 @@
 
 import collections
 
+from jaxlib.compiler import carries
 from jaxlib.compiler.fusion import graph as graphs
 from jaxlib.ir.graph import Op, Value
 
@@ -14,7 +15,7 @@ _MAX_DEPTH = 48
 _MAX_RESHAPES = 3
 
 
-def choose_boundaries(graph: graphs.Graph, max_cost: int) -> set[Value]:
+def choose_boundaries(graph: graphs.Graph, max_cost: int, nested: bool) -> set[Value]:
     """Returns the values that no user recomputes. None is the result of a reshape."""
     region = graph.region
     limits = _cost_limits(graph, max_cost // 2)
@@ -24,6 +25,8 @@ def choose_boundaries(graph: graphs.Graph, max_cost: int) -> set[Value]:
         if not graphs.can_inline(op):
             boundaries.update(op.results)
             boundaries.update(map(graph.base, _operands_in_memory(graph, op)))
+    if nested:
+        boundaries.update(_glimpses(graph))
     boundaries.difference_update(
         op.result
         for op in region.ops
@@ -55,6 +58,23 @@ def choose_boundaries(graph: graphs.Graph, max_cost: int) -> set[Value]:
     return boundaries
 
 
+def _glimpses(graph: graphs.Graph) -> list[Value]:
+    """Small parts of the arrays that could be changed in place.
+
+    Inlined into a user that runs after the change, one would keep the old array alive.
+    """
+    ops = graph.region.ops
+    changed = {graph.base(op.operands[0]) for op in ops if op.name in carries.UPDATES}
+    for op, ties in graph.ties.items():
+        changed.update(graph.base(op.operands[n]) for n in ties.values())
+    parts = []
+    for op in ops:
+        if op.name in graphs.VIEWS and graph.base(op.operands[0]) in changed:
+            if op.result.type.size * 4 <= op.operands[0].type.size:
+                parts.append(op.result)
+    return parts
+
+
 def _regroups(reshape: Op) -> bool:
     old, new = reshape.operands[0].type.shape, reshape.result.type.shape
     return [n for n in old if n != 1] != [n for n in new if n != 1]
@@ -63,7 +83,9 @@ def _regroups(reshape: Op) -> bool:
 def _operands_in_memory(graph: graphs.Graph, op: Op) -> list[Value]:
     if op.name == "dot_general":
         return list(op.operands)
-    if op.name not in ("dynamic_update_slice", "scatter"):
+    if op in graph.ties:
+        return graph.untied_operands(op)
+    if op.name not in carries.UPDATES:
         return []
     # A small update is often computed from the array that it goes into. Having it
     # beforehand lets that array be overwritten in place rather than copied.
@@ -100,6 +122,8 @@ def _cost_limits(graph: graphs.Graph, ceiling: int) -> dict[Value, int]:
         for value, count in users.items()
     }
     for op in reversed(graph.region.ops):
+        if op in graph.ties:
+            continue
         result = op.results[0]
         for n, operand in enumerate(op.operands):
             if _repeats(op, n):

@@ -1,8 +1,8 @@
 """A legalised region, with the questions that fusion asks of it."""
 
-from jaxlib.compiler import costs
+from jaxlib.compiler import carries, costs
 from jaxlib.ir.graph import Op, Region, Value
-from jaxlib.ir.ops import table
+from jaxlib.ir.ops import control, table
 
 VIEWS = frozenset(
     "broadcast_in_dim reshape transpose reverse slice dynamic_slice gather".split()
@@ -42,11 +42,20 @@ class Graph:
 
     Attributes:
     producers: the op that defines each value but the parameters.
+    ties: `carries.ties` of each op that runs regions or a custom call.
     """
 
     def __init__(self, region: Region) -> None:
         self.region = region
         self.producers = {value: op for op in region.ops for value in op.results}
+        self.ties = {
+            op: carries.ties(op) for op in region.ops if op.name in control.NAMES
+        }
+
+    def untied_operands(self, op: Op) -> list[Value]:
+        """The operands that an op in `ties` reads where they lie."""
+        tied = set(self.ties[op].values())
+        return [value for n, value in enumerate(op.operands) if n not in tied]
 
     def base(self, value: Value) -> Value:
         """The value whose memory `value` shares: a reshape moves nothing."""

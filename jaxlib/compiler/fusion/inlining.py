@@ -62,7 +62,7 @@ class Nodes:
                 raise CompileError(
                     "The combiner of a reduce or scatter must compute on single "
                     f"elements, but it has a {op.name} that gives "
-                    f"{op.results[0].type}{place}."
+                    f"{op.results[0].type if op.results else 'nothing'}{place}."
                 )
             operands = [known[value] for value in op.operands]
             known.update(zip(op.results, self._scalar_op(op, operands)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from jaxlib.compiler import gemm
+from jaxlib.compiler import gemm, ordering
 from jaxlib.compiler.errors import CompileError
 from jaxlib.compiler.fusion import inlining
 from jaxlib.compiler.fusion.boundaries import choose_boundaries
@@ -13,15 +13,29 @@ from jaxlib.compiler.loops import index as indices
 from jaxlib.compiler.loops import kernel as loops
 from jaxlib.compiler.loops import transforms
 from jaxlib.compiler.loops.index import ZERO, Axis, Index, Role
-from jaxlib.compiler.schedule import Buffer, Launch, MatrixProduct, Schedule, Step
+from jaxlib.compiler.schedule import (
+    Branch,
+    Buffer,
+    CustomCall,
+    Launch,
+    Loop,
+    MatrixProduct,
+    Nested,
+    Schedule,
+    Step,
+)
 from jaxlib.ir import types
 from jaxlib.ir.graph import Op, Region, Value
 
 
-def fuse(region: Region, max_cost: int) -> Schedule:
-    """Steps that compute `region`, with kernels that cost about `max_cost` at most."""
+def fuse(region: Region, max_cost: int, ties: dict[int, int] | None = None) -> Schedule:
+    """Steps that compute `region`, with kernels that cost about `max_cost` at most.
+
+    `ties` becomes the schedule's, and is None for the body of a module.
+    """
+    nested = ties is not None
     graph = Graph(region)
-    boundaries = choose_boundaries(graph, max_cost)
+    boundaries = choose_boundaries(graph, max_cost, nested)
     tasks, results = make_tasks(graph, boundaries)
     groups = group_tasks(graph, boundaries, tasks, max_cost)
     escaping = {*results, *(value for group in groups for value in group.reads)}
@@ -36,19 +50,61 @@ def fuse(region: Region, max_cost: int) -> Schedule:
     steps: list[Step] = []
     for group in groups:
         task = group.tasks[0]
-        if task.kind == Kind.LIBRARY:
+        if task.op in graph.ties:
+            op = _op(task)
+            steps.append(_control_step(op, graph.ties[op], buffer, max_cost))
+        elif task.kind == Kind.LIBRARY:
             steps.append(_library_step(_op(task), buffer))
         else:
             kernel, values = _KernelBuilder(graph, boundaries, escaping, group).build()
             kernel, slots = transforms.prune(transforms.simplify_axes(kernel))
             steps.append(Launch(kernel, tuple(buffer(values[slot]) for slot in slots)))
+    if nested:
+        pairs = zip(steps, groups)
+        late = {step for step, group in pairs if _only_copies(group)}
+        steps = ordering.postpone(steps, late)
     constants = {
         buffers[op.result]: op.attributes["value"]
         for op in region.ops
         if op.name == "constant" and op.result in buffers
     }
+    for step in steps:
+        for inner in step.regions if isinstance(step, Nested) else ():
+            constants.update(inner.constants)
     arguments = [buffer(value) for value in region.parameters]
-    return Schedule(arguments, [buffer(value) for value in results], constants, steps)
+    return Schedule(
+        arguments, [buffer(value) for value in results], constants, steps, ties or {}
+    )
+
+
+def _only_copies(group: Group) -> bool:
+    return all(task.kind in (Kind.FILL, Kind.PLACE) for task in group.tasks)
+
+
+def _control_step(
+    op: Op, ties: dict[int, int], buffer: Callable[[Value], Buffer], max_cost: int
+) -> Step:
+    values = list(op.operands)
+    for result, operand in ties.items():
+        values[operand] = op.results[result]
+    operands, results = list(map(buffer, values)), list(map(buffer, op.results))
+    if op.name == "custom_call":
+        name, config = (
+            op.attributes["call_target_name"],
+            op.attributes["backend_config"],
+        )
+        return CustomCall(name, config, operands, results)
+    if op.name == "case":
+        inner_ties = {result: operand - 1 for result, operand in ties.items()}
+        branches = [fuse(branch, max_cost, inner_ties) for branch in op.regions]
+        return Branch(operands[0], operands[1:], results, branches)
+    condition, body = op.regions
+    body = Region(body.parameters, body.ops, tuple(body.results[n] for n in ties))
+    regions = [
+        fuse(condition, max_cost, {}),
+        fuse(body, max_cost, dict(enumerate(ties))),
+    ]
+    return Loop(Buffer(1, types.BOOL), operands, [results[n] for n in ties], regions)
 
 
 def _op(task: Task) -> Op:

@@ -20,7 +20,7 @@ class Kind(enum.Enum):
     FILL = enum.auto()  # Writes the source, or a repeated scalar, under later pieces.
     UPDATE = enum.auto()  # The writes of a `dynamic_update_slice`.
     SCATTER = enum.auto()
-    LIBRARY = enum.auto()  # No loop: the runtime does it.
+    LIBRARY = enum.auto()  # No kernel: a call to the runtime, or nested regions.
 
 
 @dataclasses.dataclass(eq=False)
@@ -52,6 +52,9 @@ def make_tasks(
     tasks = []
     for op in graph.region.ops:
         if op.name == "constant":
+            continue
+        if op in graph.ties:
+            tasks.extend(_control_tasks(graph, op))
             continue
         if not graphs.can_inline(op):
             tasks.extend(_anchor_tasks(op))
@@ -86,6 +89,16 @@ def _place(
     return Task(
         Kind.PLACE, shape, (source,), (output,), None, starts, steps, overwrites
     )
+
+
+def _control_tasks(graph: graphs.Graph, op: Op) -> Iterator[Task]:
+    ties = graph.ties[op]
+    for result, operand in ties.items():
+        source = op.operands[operand]
+        yield Task(Kind.FILL, source.type.shape, (source,), (op.results[result],))
+    outputs = tuple(op.results[n] for n in ties) if op.name == "while" else op.results
+    sources = tuple(graph.untied_operands(op))
+    yield Task(Kind.LIBRARY, (), sources, outputs, op, overwrites=True)
 
 
 def _anchor_tasks(op: Op) -> Iterator[Task]:

@@ -13,7 +13,7 @@ from jaxlib.compiler.loops import index as indices
 from jaxlib.compiler.loops import kernel as loops
 from jaxlib.compiler.loops import transforms
 from jaxlib.compiler.loops.index import Axis, Role
-from jaxlib.compiler.schedule import Buffer, Launch, Schedule, Step
+from jaxlib.compiler.schedule import Buffer, Launch, Nested, Schedule, Step
 
 # How many reduced points a block of a kernel should have, or None to leave it whole.
 BlockSize = Callable[[loops.Kernel], int | None]
@@ -34,6 +34,9 @@ def split_reductions(schedule: Schedule, block_size: BlockSize) -> Schedule:
             if size is not None:
                 pending += _split(step, size)[::-1]
                 continue
+        if isinstance(step, Nested):
+            regions = [split_reductions(inner, block_size) for inner in step.regions]
+            step = dataclasses.replace(step, regions=regions)
         steps.append(step)
     return dataclasses.replace(schedule, steps=steps)
 

@@ -119,6 +119,10 @@ class Rewriter:
                 return (replacement,)
             if replacement is not None:
                 return tuple(replacement)
+        return self.keep(op)
+
+    def keep(self, op: Op) -> tuple[Value, ...]:
+        """Adds `op` as it is, without asking any rule."""
         self.ops.append(op)
         for result in op.results:
             self._producers[result] = op

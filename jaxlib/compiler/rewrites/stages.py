@@ -1,18 +1,22 @@
 """The stages that rewrite IR into IR, as lists of rules."""
 
-from jaxlib.compiler.rewrites import algebra, dots, empty, expansions, views
-from jaxlib.compiler.rewrites.rewriter import rewrite
-from jaxlib.ir.graph import Module
+import dataclasses
+from collections.abc import Sequence
 
-_TIDY = (*empty.RULES, *views.RULES, *algebra.RULES)
+from jaxlib.compiler.rewrites import algebra, control, dots, empty, expansions, views
+from jaxlib.compiler.rewrites.rewriter import Rule, rewrite
+from jaxlib.ir.graph import Module, Op, Region
+
+_TIDY = (*empty.RULES, *views.RULES, *algebra.RULES, *control.RULES)
 _SIMPLIFY = (*_TIDY, *dots.SIMPLIFY)
 _EXPAND = (*dots.LEGALISE, *expansions.RULES)
 _EXPANDED_OPS = frozenset(name for rule in _EXPAND for name in rule.op_names)
+_NESTING_OPS = frozenset(["while", "case"])
 
 
 def simplify(module: Module) -> Module:
     """Removes work, and every computation on an empty array."""
-    return Module(module.name, rewrite(module.body, _SIMPLIFY))
+    return Module(module.name, _rewrite_nested(module.body, _SIMPLIFY, {}))
 
 
 def legalise(module: Module) -> Module:
@@ -21,6 +25,25 @@ def legalise(module: Module) -> Module:
     Each `dot_general` is one BLAS call, no `pad` is negative, and every
     `bitcast_convert` is elementwise.
     """
-    if not any(op.name in _EXPANDED_OPS for op in module.body.ops):
+    if (_EXPANDED_OPS | _NESTING_OPS).isdisjoint(op.name for op in module.body.ops):
         return module
-    return Module(module.name, rewrite(module.body, (*_TIDY, *_EXPAND)))
+    return Module(module.name, _rewrite_nested(module.body, (*_TIDY, *_EXPAND), {}))
+
+
+def _rewrite_nested(
+    region: Region, rules: Sequence[Rule], done: dict[Region, Region]
+) -> Region:
+    """Rewrites loops and branches from the inside out. Shared regions stay shared."""
+
+    def with_new_regions(op: Op) -> Op:
+        regions = tuple(_rewrite_nested(inner, rules, done) for inner in op.regions)
+        return dataclasses.replace(op, regions=regions)
+
+    if region not in done:
+        ops = [
+            with_new_regions(op) if op.name in _NESTING_OPS else op for op in region.ops
+        ]
+        done[region] = rewrite(
+            Region(region.parameters, tuple(ops), region.results), rules
+        )
+    return done[region]

@@ -54,7 +54,13 @@ def _gemm(run, fields, a, b, c):
         matrices(c, plan.m, plan.n, False, plan.ldc, plan.stride_c)[...] = left @ right
 
 
+@ctypes.CFUNCTYPE(ctypes.c_int32, _POINTER)
+def _should_stop(run):
+    return 0
+
+
 SYMBOLS = {
+    "jaxrt_should_stop": ctypes.cast(_should_stop, _POINTER).value,
     "jaxrt_parallel_for": ctypes.cast(_parallel_for, _POINTER).value,
     "jaxrt_gemm": ctypes.cast(_gemm, _POINTER).value,
 }
