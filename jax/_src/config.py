@@ -164,6 +164,11 @@ numpy_dtype_promotion = _choice("jax_numpy_dtype_promotion", "standard", "strict
 default_device = Option("jax_default_device", None, _check_device, affects_tracing=True)
 enable_checks = _boolean("jax_enable_checks", False, affects_tracing=False)
 platforms = _text("jax_platforms")
+log_compiles = _boolean("jax_log_compiles", False, affects_tracing=False)
+dump_ir_to = _text("jax_dump_ir_to")
+# In the key of the native cache, whose calls would otherwise skip the check.
+debug_nans = _boolean("jax_debug_nans", False, affects_tracing=True)
+debug_infs = _boolean("jax_debug_infs", False, affects_tracing=True)
 
 
 class Config:

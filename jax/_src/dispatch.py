@@ -1,62 +1,326 @@
-"""Compiles, caches and runs jaxprs. Eager primitives and `jit` are both its clients."""
+"""Lowers, compiles, caches and runs jaxprs, for eager primitives and for `jit`.
 
-from collections.abc import Sequence
+Every program takes one path: `lower_xla_callable` gives an `XlaComputation`, whose
+`compile` calls `backend_compile` and gives an `XlaCompiledComputation`.
+"""
+
+import itertools
+import threading
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import config, util
-from jax._src.execution import compiled, native_context
+from jax._src import config, util, xla_bridge
+from jax._src.execution import compiled, native_context, reporting, special_values
 from jax._src.interpreters import lowering
 from jax._src.lib import ir, native, xla_client
 from jax._src.runtime import transfer
 from jax._src.tracing import avals, dead_code, jaxprs, staging
 from jax._src.tracing.primitive import Primitive
 
+Backend = xla_client.Client
+Buffer = xla_client.Buffer
+Device = xla_client.Device
+XlaExecutable = xla_client.Executable
+FLAGS = config.config
+
+# An argument's type, and the device to which it is committed, if any.
+ArgSpec = tuple[avals.ShapedArray, Device | None]
+
+log_elapsed_time = reporting.log_elapsed_time
+_dump_ir_to_file = reporting.dump_ir_to_file
+check_special = special_values.check_special
+needs_check_special = special_values.needs_check_special
+
+
+def arg_spec(x: Any) -> ArgSpec:
+    """What compilation needs to know about one argument."""
+    return avals.get_aval(x), transfer.committed_device(x)
+
+
+def check_arg_avals_for_call(
+    ref_avals: Sequence[avals.ShapedArray], arg_avals: Sequence[avals.ShapedArray]
+) -> None:
+    """Raises TypeError unless the two agree in number, shapes and dtypes."""
+    if len(ref_avals) != len(arg_avals) or not all(
+        map(avals.same_type, ref_avals, arg_avals)
+    ):
+        expected, given = (
+            ", ".join(aval.str_short() for aval in types)
+            for types in (ref_avals, arg_avals)
+        )
+        raise TypeError(
+            f"The computation was compiled for the argument types ({expected}), but is "
+            f"called with ({given}). Lower and compile it again for these."
+        )
+
+
+def _prune_unused_inputs(
+    jaxpr: jaxprs.Jaxpr,
+) -> tuple[jaxprs.Jaxpr, set[int], set[int]]:
+    """The jaxpr without dead code, and the positions of its constants and arguments."""
+    numbered = jaxprs.ClosedJaxpr(jaxpr, range(len(jaxpr.constvars)))
+    pruned, used = dead_code.prune(numbered)
+    kept = set(itertools.compress(itertools.count(), used))
+    return pruned.jaxpr, set(pruned.consts), kept
+
 
 def backend_compile(
-    module: ir.Module, device: xla_client.Device
-) -> xla_client.Executable:
-    """The one place where a module becomes machine code."""
-    return device.client.compile(module, device=device)
+    backend: Backend,
+    built_c: ir.Module,
+    options: Any,
+    host_callbacks: Sequence[Any],
+    *,
+    device: Device | None = None,
+) -> XlaExecutable:
+    """The one place where a module becomes machine code.
+
+    `options` may be None. The executable keeps `host_callbacks` alive.
+    """
+    if config.dump_ir_to.value:
+        _dump_ir_to_file(built_c.name, ir.to_text(built_c, locations=True))
+    with log_elapsed_time(
+        f"Finished compiling {built_c.name} in {{elapsed_time}} sec",
+        reporting.COMPILING_EVENT,
+    ):
+        executable = backend.compile(built_c, options, device=device)
+    vars(executable)["host_callbacks"] = tuple(host_callbacks)
+    return executable
+
+
+class XlaCompiledComputation:
+    """A loaded program.
+
+    Attributes:
+      in_avals: the types of all the arguments, also of those that it does not read.
+      unsafe_call: `call` with no check. It hands the kept arguments to the executable.
+    """
+
+    def __init__(
+        self,
+        xla_executable: XlaExecutable | None,
+        in_avals: Sequence[avals.ShapedArray],
+        kept_var_idx: set[int],
+        unsafe_call: compiled.CompiledJaxpr,
+        keepalive: Any,
+    ) -> None:
+        self._executable = xla_executable
+        self.in_avals = in_avals
+        self.kept_var_idx = kept_var_idx
+        self.unsafe_call = unsafe_call
+        self.keepalive = keepalive
+
+    def is_trivial(self) -> bool:
+        return self._executable is None
+
+    @property
+    def xla_executable(self) -> XlaExecutable:
+        if self._executable is None:
+            raise ValueError("A trivial computation has no executable.")
+        return self._executable
+
+    def xla_extension_executable(self) -> XlaExecutable:
+        return self.xla_executable
+
+    def call(self, *args: Any) -> list[Any]:
+        check_arg_avals_for_call(self.in_avals, [avals.get_aval(x) for x in args])
+        return self.unsafe_call(*args)
+
+
+class XlaComputation:
+    """A lowered program. A trivial one only repeats its arguments, and has no module.
+
+    Attributes:
+      compile_args: what `lower_xla_callable` found out, for `compile`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        hlo: ir.Module | None,
+        is_trivial: bool,
+        donated_invars: Sequence[bool] | None,
+        in_type: Sequence[avals.ShapedArray],
+        out_type: Sequence[avals.ShapedArray],
+        **compile_args: Any,
+    ) -> None:
+        self.name = name
+        self._module = None if is_trivial else hlo
+        self.donated_invars = donated_invars
+        self.in_type = in_type
+        self.out_type = out_type
+        self.compile_args = compile_args
+        self._compiled: XlaCompiledComputation | None = None
+        self._lock = threading.RLock()
+
+    def is_trivial(self) -> bool:
+        return self._module is None
+
+    def mhlo(self) -> ir.Module:
+        if self._module is None:
+            raise ValueError(
+                f"{self.name} is trivial and has no module; lower it with always_lower."
+            )
+        return self._module
+
+    def compile(self) -> XlaCompiledComputation:
+        """Compiles on the first call, and gives the same result ever after."""
+        with self._lock:
+            if self._compiled is None:
+                self._compiled = self._load(**self.compile_args)
+            return self._compiled
+
+    def _load(
+        self,
+        *,
+        device: Device,
+        captured: Sequence[tuple[Any, avals.ShapedArray]],
+        host_callbacks: Sequence[Any],
+        kept_inputs: Sequence[int],
+        **layout: Any,
+    ) -> XlaCompiledComputation:
+        executable = None
+        if self._module is not None:
+            executable = backend_compile(
+                device.client, self._module, None, host_callbacks, device=device
+            )
+        program = compiled.CompiledJaxpr(
+            name=self.name,
+            executable=executable,
+            device=device,
+            in_avals=self.in_type,
+            out_avals=self.out_type,
+            kept_inputs=kept_inputs,
+            constants=[transfer.to_buffer(x, aval, device) for x, aval in captured],
+            **layout,
+        )
+        return XlaCompiledComputation(
+            executable, self.in_type, set(kept_inputs), program, host_callbacks
+        )
+
+
+def requested_device(device: Device | None, backend: Any) -> Device | None:
+    """The device that `jit`'s two options ask for, if they ask for one."""
+    return device if backend is None else device or xla_bridge.devices(backend)[0]
+
+
+def _needed_part(
+    closed: jaxprs.ClosedJaxpr, forwarded: Sequence[int | None], keep_unused: bool
+) -> tuple[jaxprs.ClosedJaxpr, list[int]]:
+    """What computes the results that are not forwarded, and the inputs that it takes."""
+    whole = closed.jaxpr
+    computed = [x for x, source in zip(whole.outvars, forwarded) if source is None]
+    jaxpr, kept_consts, kept_inputs = _prune_unused_inputs(
+        jaxprs.Jaxpr(whole.constvars, whole.invars, computed, whole.eqns, whole.effects)
+    )
+    if keep_unused:
+        kept_inputs = range(len(whole.invars))
+        jaxpr = jaxprs.Jaxpr(
+            jaxpr.constvars, whole.invars, jaxpr.outvars, jaxpr.eqns, jaxpr.effects
+        )
+    consts = [closed.consts[index] for index in sorted(kept_consts)]
+    return jaxprs.ClosedJaxpr(jaxpr, consts), sorted(kept_inputs)
+
+
+def lower_xla_callable(
+    fun: Callable[..., Sequence[Any]] | jaxprs.ClosedJaxpr,
+    device: Device | None,
+    backend: Any,
+    name: str,
+    donated_invars: Sequence[bool] | None,
+    always_lower: bool,
+    keep_unused: bool,
+    *arg_specs: ArgSpec,
+) -> XlaComputation:
+    """Traces a function, removes what its results do not need, and lowers the rest.
+
+    Args:
+      fun: from arrays to a sequence of arrays; or its jaxpr, if it is already traced.
+      device, backend: where to run. With neither, the arguments decide.
+      name: for the module and for messages.
+      donated_invars: recorded only; no memory is reused.
+      always_lower: put every result in the module, even one that is just an argument.
+      keep_unused: give the module a parameter for every argument.
+      *arg_specs: one for each argument.
+    """
+    in_avals = [aval for aval, _ in arg_specs]
+    if isinstance(fun, jaxprs.ClosedJaxpr):
+        check_arg_avals_for_call(fun.in_avals, in_avals)
+        closed = fun
+    else:
+        closed = staging.stage(fun, in_avals, name)
+        closed = jaxprs.ClosedJaxpr(closed.jaxpr, transfer.snapshot(closed.consts))
+    requested = requested_device(device, backend)
+    device, committed = transfer.common_device(
+        [requested] if requested else [place for _, place in arg_specs]
+    )
+    positions: dict[jaxprs.Atom, int] = {
+        var: i for i, var in enumerate(closed.jaxpr.invars) if not always_lower
+    }
+    forwarded = [positions.get(atom) for atom in closed.jaxpr.outvars]
+    needed, kept_inputs = _needed_part(closed, forwarded, keep_unused)
+    module, context = None, lowering.ModuleContext(device.platform)
+    if always_lower or needed.eqns or needed.jaxpr.outvars:
+        with log_elapsed_time(
+            f"Finished lowering {name} in {{elapsed_time}} sec",
+            reporting.LOWERING_EVENT,
+        ):
+            module = lowering.lower_jaxpr(context, needed, name)
+    return XlaComputation(
+        name,
+        module,
+        module is None,
+        donated_invars,
+        closed.in_avals,
+        closed.out_avals,
+        device=device,
+        committed=committed,
+        jaxpr=needed,
+        captured=context.captured_arrays(),
+        host_callbacks=context.host_callbacks,
+        kept_inputs=kept_inputs,
+        forwarded=forwarded,
+    )
+
+
+@util.cache()
+def xla_callable(
+    fun: Callable[..., Sequence[Any]],
+    device: Device | None,
+    backend: Any,
+    name: str,
+    donated_invars: tuple[bool, ...] | None,
+    keep_unused: bool,
+    *arg_specs: ArgSpec,
+) -> compiled.CompiledJaxpr:
+    """Lowers and compiles `fun`, once for each set of arguments: its `unsafe_call`."""
+    lowered = lower_xla_callable(
+        fun, device, backend, name, donated_invars, False, keep_unused, *arg_specs
+    )
+    return lowered.compile().unsafe_call
 
 
 @jaxprs.cached_on_jaxpr
 def compile_jaxpr(
-    closed: jaxprs.ClosedJaxpr, name: str, device: xla_client.Device
+    closed: jaxprs.ClosedJaxpr, name: str, device: Device, keep_unused: bool
 ) -> compiled.CompiledJaxpr:
-    """Compiles what the results need.
-
-    A result that is just an input never enters the program.
-    """
-    positions: dict[jaxprs.Atom, int] = {
-        var: i for i, var in enumerate(closed.jaxpr.invars)
-    }
-    forwarded = [positions.get(atom) for atom in closed.jaxpr.outvars]
-    needed, used_inputs = dead_code.prune(
-        closed, [source is None for source in forwarded]
+    """As `xla_callable`, but the program lives only as long as the jaxpr."""
+    specs = [(aval, None) for aval in closed.in_avals]
+    lowered = lower_xla_callable(
+        closed, device, None, name, None, False, keep_unused, *specs
     )
-    executable, constants = None, []
-    if needed.eqns or needed.jaxpr.outvars:
-        module, captured = lowering.lower_jaxpr(needed, name, device.platform)
-        executable = backend_compile(module, device)
-        constants = [
-            transfer.to_buffer(value, aval, device) for value, aval in captured
-        ]
-    kept_inputs = [index for index, used in enumerate(used_inputs) if used]
-    return compiled.CompiledJaxpr(
-        executable,
-        device,
-        closed.in_avals,
-        closed.out_avals,
-        kept_inputs,
-        constants,
-        forwarded,
-    )
+    return lowered.compile().unsafe_call
 
 
-def run_jaxpr(closed: jaxprs.ClosedJaxpr, name: str, args: Sequence[Any]) -> list[Any]:
+def run_jaxpr(
+    closed: jaxprs.ClosedJaxpr,
+    name: str,
+    args: Sequence[Any],
+    *,
+    blame_caller: bool = False,
+) -> list[Any]:
     """Runs a jaxpr on concrete values of its input types."""
     device, committed = transfer.choose_device(args)
-    return compile_jaxpr(closed, name, device).run(args, committed)
+    return compile_jaxpr(closed, name, device, False).run(args, committed, blame_caller)
 
 
 def run_and_describe(
@@ -64,13 +328,16 @@ def run_and_describe(
     name: str,
     args: Sequence[Any],
     out_tree: native.PyTreeDef,
+    *,
+    device: Device | None = None,
+    keep_unused: bool = False,
+    blame_caller: bool = False,
 ) -> tuple[Any, native.FastPath | None]:
     """As `run_jaxpr`, giving a pytree, and a way for native code to repeat the call."""
-    device, committed = transfer.choose_device(args)
-    program = compile_jaxpr(closed, name, device)
-    return out_tree.unflatten(program.run(args, committed)), program.fast_path(
-        out_tree, committed
-    )
+    device, committed = (device, True) if device else transfer.choose_device(args)
+    program = compile_jaxpr(closed, name, device, keep_unused)
+    results = program.run(args, committed, blame_caller)
+    return out_tree.unflatten(results), program.fast_path(out_tree, committed)
 
 
 # Below the native cache, which tells apart more than compilation does: an array and a
@@ -96,7 +363,7 @@ def _apply_uncached(
     _, out_tree = native.flatten(
         [0] * len(closed.out_avals) if primitive.multiple_results else 0
     )
-    return run_and_describe(closed, primitive.name, args, out_tree)
+    return run_and_describe(closed, primitive.name, args, out_tree, blame_caller=True)
 
 
 _apply = native_context.natively_cached(

@@ -1,14 +1,43 @@
 """Finds the running line of the user's program, cheaply enough for every equation."""
 
+import contextlib
 import os
 import sys
+import threading
 import types
+from collections.abc import Generator
 
-# The code object and bytecode offset. Turning them into a line number waits for an
-# error.
-SourceInfo = tuple[types.CodeType, int] | None
+# The code object, the bytecode offset and the named scope. Turning the first two into a
+# line number waits for an error.
+SourceInfo = tuple[types.CodeType, int, str] | None
 
 _OUR_FOLDER = os.path.dirname(__file__) + os.sep
+
+
+class _Naming(threading.local):
+    # The enclosing named scopes, outermost first, each followed by a slash.
+    scope = ""
+
+
+_naming = _Naming()
+
+
+def current_scope() -> str:
+    return _naming.scope
+
+
+@contextlib.contextmanager
+def in_scope(scope: str) -> Generator[None]:
+    """Equations that this thread records in the block belong to exactly `scope`."""
+    outer, _naming.scope = _naming.scope, scope
+    try:
+        yield
+    finally:
+        _naming.scope = outer
+
+
+def scope_of(source_info: SourceInfo) -> str:
+    return "" if source_info is None else source_info[2]
 
 
 def current() -> SourceInfo:
@@ -17,7 +46,7 @@ def current() -> SourceInfo:
     while frame is not None:
         code = frame.f_code
         if not code.co_filename.startswith(_OUR_FOLDER):
-            return code, frame.f_lasti
+            return code, frame.f_lasti, _naming.scope
         frame = frame.f_back
     return None
 
@@ -26,6 +55,6 @@ def summarize(source_info: SourceInfo) -> str:
     """`file:line (function)`."""
     if source_info is None:
         return "an unknown line"
-    code, offset = source_info
+    code, offset, _ = source_info
     lines = (line for start, end, line in code.co_lines() if start <= offset < end)
     return f"{code.co_filename}:{next(lines, code.co_firstlineno)} ({code.co_qualname})"

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from jax._src import dtypes
+from jax._src.execution import special_values
 from jax._src.lib import native, xla_client
 from jax._src.runtime import array, transfer
-from jax._src.tracing import avals
+from jax._src.tracing import avals, jaxprs
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,8 +23,11 @@ class CompiledJaxpr:
       kept_inputs: the positions of the inputs that the executable reads.
       forwarded: for each result, the input that it repeats, or None for the
         executable's next.
+      jaxpr: what the executable computes, from the kept inputs.
+      committed: whether a plain call commits its results to `device`.
     """
 
+    name: str
     executable: xla_client.Executable | None
     device: xla_client.Device
     in_avals: Sequence[avals.ShapedArray]
@@ -31,8 +35,17 @@ class CompiledJaxpr:
     kept_inputs: Sequence[int]
     constants: Sequence[xla_client.Buffer]
     forwarded: Sequence[int | None]
+    jaxpr: jaxprs.ClosedJaxpr
+    committed: bool
 
-    def run(self, args: Sequence[Any], committed: bool) -> list[Any]:
+    def __call__(self, *args: Any) -> list[Any]:
+        return self.run(args, self.committed)
+
+    def run(
+        self, args: Sequence[Any], committed: bool, blame_caller: bool = False
+    ) -> list[Any]:
+        """The results. `blame_caller` is as in `special_values.check_results`."""
+
         def buffer_of(index: int) -> xla_client.Buffer:
             return transfer.to_buffer(args[index], self.in_avals[index], self.device)
 
@@ -50,12 +63,19 @@ class CompiledJaxpr:
                 results.append(np.zeros(aval.shape, dtypes.float0))
             else:
                 results.append(array.ArrayImpl(aval, buffer, committed))
+        if special_values.needs_check_special():
+            kept = [args[index] for index in self.kept_inputs]
+            special_values.check_results(
+                self.name, self.jaxpr, kept, results, blame_caller=blame_caller
+            )
         return results
 
     def fast_path(
         self, out_tree: native.PyTreeDef, committed: bool
     ) -> native.FastPath | None:
         """The same as `run`, for native code; None if only Python can do it."""
+        if special_values.needs_check_special():
+            return None
         program = None if self.executable is None else self.executable.program
         if self.executable is not None and program is None:
             return None

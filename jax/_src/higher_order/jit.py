@@ -9,12 +9,12 @@ import dataclasses
 import functools
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
-from jax._src import config, dispatch, util
-from jax._src.execution import native_context
-from jax._src.higher_order import flattening, pjit, static_arguments
-from jax._src.lib import native
+from jax._src import config, dispatch, source_info_util, util
+from jax._src.execution import native_context, reporting
+from jax._src.higher_order import flattening, pjit, stages, static_arguments
+from jax._src.lib import native, xla_client
 from jax._src.runtime import transfer
 from jax._src.tracing import avals, jaxprs, staging, trace
 
@@ -51,13 +51,23 @@ class _Jitted:
     """What a jitted function does when the native cache cannot answer."""
 
     def __init__(
-        self, fun: Callable[..., Any], static: static_arguments.Selection, inline: bool
+        self,
+        fun: Callable[..., Any],
+        static: static_arguments.Selection,
+        *,
+        inline: bool,
+        keep_unused: bool,
+        device: xla_client.Device | None,
+        backend: str | None,
     ) -> None:
         self.fun = fun
         self.name = util.function_name(fun)
         self.place = flattening.describe(fun, "jit")
         self.static = static
         self.inline = inline
+        self.keep_unused = keep_unused
+        self.device = device
+        self.backend = backend
         self.traces = _traces_of(fun)
 
     def __call__(
@@ -70,23 +80,71 @@ class _Jitted:
         in_avals = flattening.argument_avals(
             leaves, lambda: call.leaf_names(self.fun), self.place, _STATIC_ADVICE
         )
+        traced = self._find_or_trace(call, in_tree, in_avals)
+        operands = [*traced.closure, *leaves]
+        top = trace.find_top_trace(operands)
+        if top.level == 0:
+            return dispatch.run_and_describe(
+                traced.closed,
+                self.name,
+                operands,
+                traced.out_tree,
+                device=dispatch.requested_device(self.device, self.backend),
+                keep_unused=self.keep_unused,
+                blame_caller=self.inline,
+            )
+        return traced.out_tree.unflatten(
+            self._apply(top, traced.closed, operands)
+        ), None
+
+    def lower(self, /, *args: Any, **kwargs: Any) -> stages.Lowered:
+        """Traces and lowers the function for these arguments, and runs nothing.
+
+        Any object with a `shape` and a `dtype` can stand for an array.
+        """
+        call = static_arguments.SplitCall(self.static, args, kwargs)
+        leaves, in_tree = native.flatten(call.dynamic)
+        in_avals = tuple(map(stages.described_aval, leaves))
+        traced = self._find_or_trace(call, in_tree, in_avals)
+        if traced.closure:
+            raise TypeError(
+                f"{self.name} uses a tracer of an enclosing transformation, so it "
+                "cannot be lowered ahead of time. Pass that value as an argument."
+            )
+        specs = zip(in_avals, map(transfer.committed_device, leaves))
+        computation = dispatch.lower_xla_callable(
+            traced.closed,
+            self.device,
+            self.backend,
+            self.name,
+            None,
+            True,
+            self.keep_unused,
+            *specs,
+        )
+        return stages.Lowered(computation, in_tree, traced.out_tree)
+
+    def _find_or_trace(
+        self,
+        call: static_arguments.SplitCall,
+        in_tree: native.PyTreeDef,
+        in_avals: tuple[avals.ShapedArray, ...],
+    ) -> _Traced:
         key = (in_tree, in_avals, call.static, config.trace_context())
         try:
             traced = self.traces.get(key)
         except TypeError:
             call.check_hashable()
             raise
-        if traced is None:
-            traced = self._trace(key, call, in_tree, in_avals)
-        operands = [*traced.closure, *leaves]
-        top = trace.find_top_trace(operands)
-        if top.level == 0:
-            return dispatch.run_and_describe(
-                traced.closed, self.name, operands, traced.out_tree
-            )
-        return traced.out_tree.unflatten(
-            self._apply(top, traced.closed, operands)
-        ), None
+        if traced is not None:
+            return traced
+        message = f"Finished tracing {self.name} in {{elapsed_time}} sec"
+        # Callers in other named scopes share the jaxpr.
+        with (
+            source_info_util.in_scope(""),
+            dispatch.log_elapsed_time(message, reporting.TRACING_EVENT),
+        ):
+            return self._trace(key, call, in_tree, in_avals)
 
     def _trace(
         self,
@@ -133,13 +191,6 @@ def _as_array(value: Any) -> Any:
     )
 
 
-def _refuse_lowering(*args: Any, **kwargs: Any) -> NoReturn:
-    raise NotImplementedError(
-        "Lowering ahead of time is not implemented; jax.make_jaxpr shows the traced "
-        "program."
-    )
-
-
 def jit(
     fun: Callable[..., Any],
     in_shardings: Any = None,
@@ -171,16 +222,19 @@ def jit(
       donate_argnames: the same by name.
       inline: when called under another trace, add the equations to it instead of a
         `pjit`.
-      in_shardings, out_shardings, keep_unused, device, backend, abstracted_axes: not
-        implemented.
+      keep_unused: give the program a parameter for every argument, even an unread one.
+      device: where the function runs and commits its results, when it is called
+        outside any transformation.
+      backend: the same for the first device of a platform, such as "cpu".
+      in_shardings, out_shardings, abstracted_axes: not implemented.
+
+    Returns:
+      The compiled function. Its method `lower` starts compiling ahead of time.
     """
     flattening.check_callable(fun)
     unbuilt = {
         "in_shardings": in_shardings,
         "out_shardings": out_shardings,
-        "keep_unused": keep_unused or None,
-        "device": device,
-        "backend": backend,
         "abstracted_axes": abstracted_axes,
     }
     for option, value in unbuilt.items():
@@ -190,13 +244,24 @@ def jit(
                 "function runs on one device: the one to which jax.device_put "
                 "committed its arguments."
             )
+    if device is not None and backend is not None:
+        raise ValueError("jit takes a `device` or a `backend`, but not both.")
+    if device is not None and not isinstance(device, xla_client.Device):
+        raise TypeError(f"jit's `device` is one of jax.devices(), got {device!r}.")
     static = static_arguments.select(fun, static_argnums, static_argnames, "static")
     donated = static_arguments.select(fun, donate_argnums, donate_argnames, "donate")
     both = {*static.positions, *static.names} & {*donated.positions, *donated.names}
     if both:
         raise ValueError(f"An argument cannot be both static and donated: {both}.")
 
-    slow = _Jitted(fun, static, inline)
+    slow = _Jitted(
+        fun,
+        static,
+        inline=inline,
+        keep_unused=bool(keep_unused),
+        device=device,
+        backend=backend,
+    )
     jitted = native_context.natively_cached(
         slow.name, slow, static.positions, static.names
     )
@@ -210,5 +275,5 @@ def jit(
             alive._clear_cache()
 
     util.wraps(fun, jitted)
-    vars(jitted).update(clear_cache=clear_cache, lower=_refuse_lowering)
+    vars(jitted).update(clear_cache=clear_cache, lower=slow.lower)
     return jitted

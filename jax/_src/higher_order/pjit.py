@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from jax._src import dispatch, util
+from jax._src.execution import special_values
 from jax._src.interpreters import ad, batching, forward, lowering, partial_eval, reverse
 from jax._src.lib import ir
 from jax._src.tracing import avals, dead_code, effects, jaxprs, printer, staging
@@ -22,7 +23,7 @@ pjit_p.multiple_results = True
 
 @pjit_p.def_impl
 def _run(*args: Any, jaxpr: ClosedJaxpr, name: str, inline: bool) -> list[Any]:
-    return dispatch.run_jaxpr(jaxpr, name, args)
+    return dispatch.run_jaxpr(jaxpr, name, args, blame_caller=inline)
 
 
 @pjit_p.def_effectful_abstract_eval
@@ -129,6 +130,7 @@ def _prune(eqn: jaxprs.JaxprEqn, used_results: tuple[bool, ...]) -> jaxprs.Jaxpr
     )
 
 
+special_values.call_primitives.add(pjit_p)
 staging.staging_rules[pjit_p] = _stage
 ad.primitive_jvps[pjit_p] = _jvp
 partial_eval.partial_eval_rules[pjit_p] = _partial_eval

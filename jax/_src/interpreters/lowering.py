@@ -45,12 +45,20 @@ class ModuleContext:
     Attributes:
       captured: by `id`, each array that became a trailing parameter, its type and that
         parameter.
+      host_callbacks: what the module's custom calls name, kept alive until it is compiled.
+      scope: the named scopes around the equation being lowered.
     """
 
     def __init__(self, platform: str) -> None:
         self.platform = platform
         self.builder = ir.Builder()
         self.captured: dict[int, tuple[Any, avals.ShapedArray, ir.Value]] = {}
+        self.host_callbacks: list[Any] = []
+        self.scope = ""
+
+    def captured_arrays(self) -> list[tuple[Any, avals.ShapedArray]]:
+        """The arrays, with their types, that the module takes after its inputs."""
+        return [(value, aval) for value, aval, _ in self.captured.values()]
 
     def constant(
         self, builder: ir.Builder, value: Any, aval: avals.ShapedArray
@@ -96,7 +104,12 @@ def emit_jaxpr(
             values[atom] = module.constant(builder, atom.val, atom.aval)
         return values[atom]
 
+    outer_scope, outer_location = module.scope, builder.location
     for eqn in jaxpr.eqns:
+        module.scope = outer_scope + source_info_util.scope_of(eqn.source_info)
+        builder.location = (
+            module.scope + eqn.primitive.name if module.scope else outer_location
+        )
         rule = find_rule(eqn.primitive, module.platform)
         if rule is None:
             raise NotImplementedError(
@@ -111,6 +124,7 @@ def emit_jaxpr(
         results = rule(context, *[read(atom) for atom in eqn.invars], **eqn.params)
         _check_results(eqn, results)
         values.update(zip(eqn.outvars, results))
+    module.scope, builder.location = outer_scope, outer_location
     return [read(atom) for atom in jaxpr.outvars]
 
 
@@ -129,14 +143,14 @@ def _check_results(eqn: jaxprs.JaxprEqn, results: Sequence[ir.Value]) -> None:
 
 
 def lower_jaxpr(
-    closed: jaxprs.ClosedJaxpr, name: str, platform: str
-) -> tuple[ir.Module, list[tuple[Any, avals.ShapedArray]]]:
-    """The module, and the captured arrays and types that it takes after the inputs."""
-    context = ModuleContext(platform)
+    context: ModuleContext, closed: jaxprs.ClosedJaxpr, name: str
+) -> ir.Module:
+    """The module. What else it needs to run is left in `context`, a new one."""
     builder = context.builder
     args = [builder.parameter(ir_type(aval)) for aval in closed.in_avals]
-    module = builder.module(name, emit_jaxpr(context, builder, closed, args))
-    return module, [(value, aval) for value, aval, _ in context.captured.values()]
+    # Rules may trace, and their equations are in no scope of the caller's.
+    with source_info_util.in_scope(""):
+        return builder.module(name, emit_jaxpr(context, builder, closed, args))
 
 
 def lower_fun(fun: Callable[..., Any], multiple_results: bool = True) -> Rule:

@@ -47,13 +47,23 @@ def snapshot(values: Iterable[Any]) -> list[Any]:
     return [to_array(x) if isinstance(x, np.ndarray) else x for x in values]
 
 
+def committed_device(value: Any) -> xla_client.Device | None:
+    """The device to which `value` is committed, if it is."""
+    if isinstance(value, array.ArrayImpl) and value._committed:
+        return value._buffer.device
+    return None
+
+
 def choose_device(values: Iterable[Any]) -> tuple[xla_client.Device, bool]:
     """Where work on `values` runs, and whether its results are committed there."""
-    committed = {
-        value._buffer.device
-        for value in values
-        if isinstance(value, array.ArrayImpl) and value._committed
-    }
+    return common_device(map(committed_device, values))
+
+
+def common_device(
+    devices: Iterable[xla_client.Device | None],
+) -> tuple[xla_client.Device, bool]:
+    """As `choose_device`, given each value's `committed_device`."""
+    committed = {device for device in devices if device is not None}
     if len(committed) > 1:
         raise ValueError(
             "Received incompatible devices for one computation: its arguments are "

@@ -22,9 +22,9 @@ def modules(monkeypatch):
     """Every module that is compiled during the test."""
     compiled, real = [], dispatch.backend_compile
 
-    def record(module, device):
+    def record(backend, module, *args, **kwargs):
         compiled.append(module)
-        return real(module, device)
+        return real(backend, module, *args, **kwargs)
 
     monkeypatch.setattr(dispatch, "backend_compile", record)
     return compiled
@@ -119,7 +119,7 @@ def test_static_argument_by_position_or_name(options):
         ({"static_argnums": 0.5}, TypeError),
         ({"static_argnums": 0, "donate_argnames": "x"}, ValueError),
         ({"in_shardings": ()}, NotImplementedError),
-        ({"backend": "cpu"}, NotImplementedError),
+        ({"device": "cpu"}, TypeError),
     ],
 )
 def test_bad_options(options, error):
