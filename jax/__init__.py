@@ -6,22 +6,32 @@ from jax import errors as errors
 from jax import experimental as experimental
 from jax import interpreters as interpreters
 from jax import lax as lax
+from jax import monitoring as monitoring
 from jax import numpy as numpy
 from jax import random as random
+from jax import stages as stages
 from jax import tree as tree
 from jax import tree_util as tree_util
 from jax import typing as typing
 from jax._src.basearray import Array as Array
 from jax._src.config import config as config
+from jax._src.config import debug_infs as debug_infs
+from jax._src.config import debug_nans as debug_nans
 from jax._src.config import default_device as default_device
 from jax._src.config import enable_checks as enable_checks
+from jax._src.config import log_compiles as log_compiles
 from jax._src.config import numpy_dtype_promotion as numpy_dtype_promotion
 from jax._src.config import numpy_rank_promotion as numpy_rank_promotion
 from jax._src.config import threefry_partitionable as threefry_partitionable
 from jax._src.dtypes import float0 as float0
 from jax._src.higher_order.jit import jit as jit
+from jax._src.higher_order.naming import named_call as named_call
+from jax._src.higher_order.naming import named_scope as named_scope
 from jax._src.lib.xla_client import Device as Device
 from jax._src.top import install as _install  # noqa: F401
+from jax._src.top.environment_info import (
+    print_environment_info as print_environment_info,
+)
 from jax._src.tracing.trace import ensure_compile_time_eval as ensure_compile_time_eval
 from jax._src.transforms.abstract import ShapeDtypeStruct as ShapeDtypeStruct
 from jax._src.transforms.abstract import eval_shape as eval_shape
