@@ -3,6 +3,7 @@
 from jax._src.lib import version_check as version_check
 from jaxlib.runtime.native import ArrayBase as ArrayBase
 from jaxlib.runtime.native import FastPath as FastPath
+from jaxlib.runtime.native import HostCallback as HostCallback
 from jaxlib.runtime.native import JitFunction as JitFunction
 from jaxlib.runtime.native import PyTreeDef as PyTreeDef
 from jaxlib.runtime.native import buffer_from_dlpack as buffer_from_dlpack
