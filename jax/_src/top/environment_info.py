@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from jax import version
+import jax.version
 from jax._src import xla_bridge
 
 
@@ -14,9 +14,9 @@ def print_environment_info(return_string: bool = False) -> str | None:
     devices = xla_bridge.devices()
     system = platform.uname()
     facts = {
-        "jax": version.__version__,
+        "jax": jax.version.__version__,
         # Importing jax fails unless the two are equal.
-        "jaxlib": version.__version__,
+        "jaxlib": jax.version.__version__,
         "numpy": np.__version__,
         "python": " ".join(sys.version.split()),
         "devices": f"{len(devices)}, {devices}",

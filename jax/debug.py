@@ -1,0 +1,6 @@
+"""Looks at the values of traced code, when it runs."""
+
+from jax._src.higher_order.callbacks import debug_callback as callback
+from jax._src.higher_order.callbacks import debug_print as print
+
+__all__ = ["callback", "print"]
