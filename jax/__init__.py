@@ -1,6 +1,7 @@
 """Composable transformations of NumPy code: differentiate, vectorise, compile."""
 
 from jax import core as core
+from jax import debug as debug
 from jax import dtypes as dtypes
 from jax import errors as errors
 from jax import experimental as experimental
@@ -24,6 +25,8 @@ from jax._src.config import numpy_dtype_promotion as numpy_dtype_promotion
 from jax._src.config import numpy_rank_promotion as numpy_rank_promotion
 from jax._src.config import threefry_partitionable as threefry_partitionable
 from jax._src.dtypes import float0 as float0
+from jax._src.higher_order.callbacks import effects_barrier as effects_barrier
+from jax._src.higher_order.callbacks import pure_callback as pure_callback
 from jax._src.higher_order.jit import jit as jit
 from jax._src.higher_order.naming import named_call as named_call
 from jax._src.higher_order.naming import named_scope as named_scope
