@@ -5,107 +5,77 @@ the back ends to start, the default one first; without it all are tried, and the
 priority wins.
 """
 
-import dataclasses
+import functools
 import os
 import threading
-from collections.abc import Callable
+import warnings
+from collections.abc import Collection, Sequence
 
-from jax._src import config
+import numpy as np
+import numpy.typing as npt
+
+from jax._src import config, util
 from jax._src.lib import xla_client
+from jax._src.runtime import plugins
+from jax._src.runtime.registry import ALIASES, Registry
+from jax._src.runtime.registry import expand_platform_alias as expand_platform_alias
+
+FLAGS = config.config
+XlaBackend = xla_client.Client
 
 
-@dataclasses.dataclass(frozen=True)
-class _Registration:
-    factory: Callable[[], xla_client.Client]
-    priority: int
-    fail_quietly: bool
+def make_gpu_client(
+    *, platform_name: str, visible_devices_flag: str
+) -> xla_client.Client:
+    """Starts a GPU platform.
+
+    `visible_devices_flag` names the option that lists the devices to use, as "0,2" or
+    "all". An option that is not defined means all.
+    """
+    visible = FLAGS.values.get(visible_devices_flag) or "all"
+    allowed: Collection[int] | None = None
+    if visible != "all":
+        allowed = {int(word) for word in visible.split(",")}
+    return xla_client.make_gpu_client(
+        platform_name=platform_name, allowed_devices=allowed
+    )
 
 
-class Registry:
-    """Back-end factories, and the clients that they made on first use."""
+def tpu_client_timer_callback(timer_secs: float) -> xla_client.Client:
+    """Starts the TPU platform, and warns if that takes over `timer_secs`."""
+    message = f"The TPU back end has not started after {timer_secs} seconds."
+    timer = threading.Timer(timer_secs, warnings.warn, [message])
+    timer.start()
+    try:
+        return xla_client.make_tpu_client()
+    finally:
+        timer.cancel()
+        timer.join()
 
-    def __init__(self) -> None:
-        self._registrations: dict[str, _Registration] = {}
-        self._clients: dict[str, xla_client.Client] | None = None
-        self._failures: dict[str, Exception] = {}
-        self._lock = threading.Lock()
 
-    def register(
-        self,
-        name: str,
-        factory: Callable[[], xla_client.Client],
-        *,
-        priority: int = 0,
-        fail_quietly: bool = True,
-    ) -> None:
-        """Adds a platform.
-
-        A quiet failure is raised only when that platform is asked for.
-        """
-        with self._lock:
-            if self._clients is not None:
-                raise RuntimeError(
-                    f"The back end '{name}' was registered after the back ends had "
-                    "started; register it before the first array is made."
-                )
-            self._registrations[name] = _Registration(factory, priority, fail_quietly)
-
-    def clients(self) -> dict[str, xla_client.Client]:
-        """The running back ends by platform, the default one first."""
-        if self._clients is None:
-            with self._lock:
-                if self._clients is None:
-                    self._clients = self._start()
-        return self._clients
-
-    def get(self, platform: str | None = None) -> xla_client.Client:
-        clients = self.clients()
-        if platform is None:
-            return next(iter(clients.values()))
-        if platform in clients:
-            return clients[platform]
-        running = f"The running back ends are {', '.join(clients)}."
-        if platform in self._failures:
-            failure = self._failures[platform]
-            raise RuntimeError(
-                f"The back end '{platform}' failed to start: {failure}. {running}"
+_registry = Registry(
+    plugins.Loader(),
+    placeholders={
+        **{
+            name: functools.partial(
+                make_gpu_client,
+                platform_name=name,
+                visible_devices_flag=f"jax_{name}_visible_devices",
             )
-        raise RuntimeError(f"Unknown backend '{platform}'. {running}")
-
-    def renew_lock(self) -> None:
-        """For a forked child, in which the thread that held the lock is gone."""
-        self._lock = threading.Lock()
-
-    def _start(self) -> dict[str, xla_client.Client]:
-        known = self._registrations
-        words = (config.platforms.value or "").lower().split(",")
-        requested = list(dict.fromkeys(word.strip() for word in words if word.strip()))
-        for name in requested:
-            if name not in known:
-                raise RuntimeError(
-                    f"JAX_PLATFORMS asks for the back end '{name}', which is not "
-                    f"known. The known ones are {', '.join(sorted(known))}."
-                )
-        clients = {}
-        for name in requested or sorted(known, key=lambda name: -known[name].priority):
-            try:
-                clients[name] = known[name].factory()
-            except Exception as error:
-                if requested or not known[name].fail_quietly:
-                    raise RuntimeError(
-                        f"Unable to initialize backend '{name}': {error}"
-                    ) from error
-                self._failures[name] = error
-        if not clients:
-            raise RuntimeError(f"No back end could start: {self._failures}")
-        return clients
-
-
-_registry = Registry()
+            for name in ALIASES["gpu"]
+        },
+        "tpu": xla_client.make_tpu_client,
+    },
+)
 os.register_at_fork(after_in_child=_registry.renew_lock)
 
 register_backend_factory = _registry.register
 backends = _registry.clients
+canonicalize_platform = _registry.resolve
+is_known_platform = _registry.is_known
+_backends = _registry.running
+_backends_errors = _registry.errors
+_clear_backends = _registry.clear
 
 # If `cpu` cannot start, that is an error: the interpreter never stands in for it
 # unasked.
@@ -166,3 +136,91 @@ def default_device() -> xla_client.Device:
     """Where a computation runs when none of its arguments is committed to a device."""
     chosen = config.default_device.value
     return get_backend().devices()[0] if chosen is None else chosen
+
+
+def clear_backends() -> None:
+    """Forgets the running back ends and every compiled program.
+
+    Arrays that exist stay readable, but belong to the old devices.
+    """
+    _clear_backends()
+    util.clear_all_caches()
+
+
+def is_gpu(platform: str) -> bool:
+    return platform in ALIASES["gpu"]
+
+
+def get_device_backend(device: xla_client.Device | None = None) -> xla_client.Client:
+    """The client that owns a device; without one, the default client."""
+    return get_backend() if device is None else device.client
+
+
+def process_index(backend: Backend = None) -> int:
+    """This process's number among those that share a back end."""
+    return get_backend(backend).process_index()
+
+
+def process_count(backend: Backend = None) -> int:
+    """How many processes own a device of a back end."""
+    return len({device.process_index for device in devices(backend)})
+
+
+def _warn_renamed(old: str, new: str) -> None:
+    warnings.warn(f"jax.{old} is an old name; use {new}.", stacklevel=3)
+
+
+def host_id(backend: Backend = None) -> int:
+    """The old name of `process_index`."""
+    _warn_renamed("host_id", "jax.process_index")
+    return process_index(backend)
+
+
+def host_count(backend: Backend = None) -> int:
+    """The old name of `process_count`."""
+    _warn_renamed("host_count", "jax.process_count")
+    return process_count(backend)
+
+
+def host_ids(backend: Backend = None) -> list[int]:
+    """The number of every process."""
+    _warn_renamed("host_ids", "range(jax.process_count())")
+    return list(range(process_count(backend)))
+
+
+def get_compile_options(
+    num_replicas: int,
+    num_partitions: int,
+    device_assignment: npt.ArrayLike | None = None,
+    use_spmd_partitioning: bool = True,
+    use_auto_spmd_partitioning: bool = False,
+    auto_spmd_partitioning_mesh_shape: Sequence[int] | None = None,
+    auto_spmd_partitioning_mesh_ids: Sequence[int] | None = None,
+) -> xla_client.CompileOptions:
+    """Options for `Client.compile`.
+
+    `device_assignment` holds devices or their ids, as `[replica][partition]`. With one
+    partition it may be flat.
+    """
+    options = xla_client.CompileOptions(num_replicas, num_partitions)
+    build = options.executable_build_options
+    build.use_spmd_partitioning = use_spmd_partitioning
+    build.use_auto_spmd_partitioning = use_auto_spmd_partitioning
+    if use_auto_spmd_partitioning:
+        if auto_spmd_partitioning_mesh_shape is not None:
+            build.auto_spmd_partitioning_mesh_shape.extend(
+                auto_spmd_partitioning_mesh_shape
+            )
+        if auto_spmd_partitioning_mesh_ids is not None:
+            build.auto_spmd_partitioning_mesh_ids.extend(
+                auto_spmd_partitioning_mesh_ids
+            )
+    if device_assignment is not None:
+        table = np.asarray(device_assignment)
+        if table.dtype == object:
+            table = np.reshape([device.id for device in table.flat], table.shape)
+        if table.ndim == 1 and num_partitions == 1:
+            table = table[:, None]
+        options.device_assignment = xla_client.DeviceAssignment.create(table)
+    options.check()
+    return options

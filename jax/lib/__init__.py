@@ -1,0 +1,3 @@
+"""The back end, for libraries that drive it directly."""
+
+from jax.lib import xla_bridge as xla_bridge
