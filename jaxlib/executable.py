@@ -13,6 +13,7 @@ from jaxlib.interpreter import evaluate
 from jaxlib.ir import verifier
 from jaxlib.ir.errors import IrError
 from jaxlib.ir.graph import Module, Value
+from jaxlib.ir.types import TensorType
 from jaxlib.runtime import native
 
 
@@ -57,7 +58,7 @@ class NativeExecutable(Executable):
             device=device,
             constants=compiled.constants,
             scratch_bytes=compiled.scratch_bytes,
-            keepalive=compiled.keepalive,
+            keepalive=(compiled.keepalive, _resolve_custom_calls(module)),
         )
         super().__init__(module.name, device, self._program)
 
@@ -73,19 +74,52 @@ class InterpretedExecutable(Executable):
     ) -> None:
         verifier.verify(module)
         self._module = module
+        self._callbacks = _resolve_custom_calls(module)
         super().__init__(module.name, device, None)
 
     def execute(self, arguments: Sequence[native.Buffer]) -> list[native.Buffer]:
         for argument in arguments:
             if not isinstance(argument, native.Buffer):
                 raise TypeError(f"Expected a Buffer, got {type(argument)}.")
+        arrays = [each.numpy() for each in arguments]
         try:
-            results = evaluate.run(self._module, [each.numpy() for each in arguments])
+            results = evaluate.run(self._module, arrays, custom_call=_run_custom_call)
         except IrError as error:
             raise native.XlaRuntimeError(f"INVALID_ARGUMENT: {error}.") from error
         except MemoryError as error:
             raise native.XlaRuntimeError(f"RESOURCE_EXHAUSTED: {error}.") from error
         return [native.Buffer(result, self.device) for result in results]
+
+
+def _resolve_custom_calls(module: Module) -> list[native.HostCallback]:
+    """The host callbacks that `module` names. Raises if a target does not fit."""
+    callbacks = []
+    pending, seen = [module.body], {module.body}
+    while pending:
+        for op in pending.pop().ops:
+            for region in op.regions:
+                if region not in seen:
+                    seen.add(region)
+                    pending.append(region)
+            if op.name == "custom_call":
+                callback = native.resolve_custom_call(
+                    op.attributes["call_target_name"],
+                    _shapes_and_dtypes(op.operands),
+                    _shapes_and_dtypes(op.results),
+                )
+                if callback is not None:
+                    callbacks.append(callback)
+    return callbacks
+
+
+def _run_custom_call(
+    name: str,
+    operands: list[np.ndarray],
+    result_types: tuple[TensorType, ...],
+    config: bytes,
+) -> list[np.ndarray]:
+    types = [(each.shape, each.dtype) for each in result_types]
+    return native.run_custom_call(name, operands, types, config)
 
 
 def _shapes_and_dtypes(

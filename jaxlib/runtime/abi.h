@@ -16,10 +16,14 @@ namespace jaxlib {
 
 inline constexpr size_t kBufferAlignment = 64;
 
+class RunCaller;
+
 // The state of one run. Generated code only passes its address along.
 struct RunContext {
   // Set by a service that could not do its work; reported when the run ends.
   std::atomic<const char*> failure = nullptr;
+  // Whoever started the run, if it takes callbacks and interrupts.
+  RunCaller* caller = nullptr;
 };
 
 // Returns 0 on success.
@@ -55,6 +59,17 @@ void jaxrt_parallel_for(RunContext* run, LoopKernel kernel, void* frame,
 // Overwrites `c`, with zeros if k is 0.
 void jaxrt_gemm(RunContext* run, const GemmPlan* plan, const void* a,
                 const void* b, void* c);
+
+// Runs the target registered as `name`, or records why that failed. Does
+// nothing once the run has failed. Not to be called from a parallel loop.
+void jaxrt_custom_call(RunContext* run, const char* name, void** operands,
+                       int64_t operand_count, void** results,
+                       int64_t result_count, const char* config,
+                       int64_t config_size);
+
+// Nonzero after a failure or an interrupt: the program should return nonzero.
+// As a rule it only reads a clock.
+int32_t jaxrt_should_stop(RunContext* run);
 
 }  // extern "C"
 

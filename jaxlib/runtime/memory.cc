@@ -71,6 +71,8 @@ MemoryBlock* ObtainFromSystem(int64_t capacity) {
   auto* block = new (reinterpret_cast<void*>(aligned)) MemoryBlock;
   block->capacity = capacity;
   block->base = base;
+  block->data = block + 1;
+  block->give_back = nullptr;
   return block;
 }
 
@@ -199,8 +201,20 @@ Memory Memory::Allocate(int64_t size) {
   return memory;
 }
 
+Memory Memory::Adopt(void* data, int64_t size, void (*give_back)(void*),
+                     void* owner) {
+  Memory memory;
+  memory.block_ = new MemoryBlock{1, size, 0, owner, data, give_back, {}, {}};
+  return memory;
+}
+
 void Memory::Release(MemoryBlock* block) {
   if (block->references.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+  if (block->give_back != nullptr) {
+    block->give_back(block->base);
+    delete block;
+    return;
+  }
   bytes_in_use.fetch_sub(block->size, std::memory_order_relaxed);
   if (block->capacity < kMinCachedBytes) {
     ReturnToSystem(block);

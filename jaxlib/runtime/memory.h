@@ -32,22 +32,32 @@ struct MemoryStats {
 MemoryStats GetMemoryStats();
 void ReleaseCachedMemory();
 
-// The header that precedes the bytes of an allocation.
+// The header of an allocation. It precedes the bytes, unless they are adopted.
 struct alignas(kBufferAlignment) MemoryBlock {
   std::atomic<int64_t> references;
   int64_t size;      // As requested.
   int64_t capacity;  // As obtained from the system, with this header.
   void* base;
+  void* data;
+  // Set if the bytes belong to another library. Receives `base`.
+  void (*give_back)(void*);
   // While the block is cached: its neighbours in the order of release.
   MemoryBlock* older;
   MemoryBlock* newer;
 };
+static_assert(sizeof(MemoryBlock) == kBufferAlignment);
 
 class Memory {
  public:
   // Uninitialised bytes, padded to a multiple of the alignment. Throws
   // `OutOfMemory`.
   static Memory Allocate(int64_t size);
+
+  // Shares bytes of another library, which must be aligned, so that a vector
+  // load past their end stays within a page. The last reference to go calls
+  // `give_back(owner)`. They do not count as memory in use.
+  static Memory Adopt(void* data, int64_t size, void (*give_back)(void*),
+                      void* owner);
 
   Memory() = default;
   Memory(const Memory& other) : block_(other.block_) {
@@ -64,7 +74,7 @@ class Memory {
   }
 
   explicit operator bool() const { return block_ != nullptr; }
-  void* data() const { return block_ + 1; }
+  void* data() const { return block_->data; }
   int64_t size() const { return block_->size; }
 
  private:

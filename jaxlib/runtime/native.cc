@@ -17,6 +17,8 @@
 #include "jaxlib/runtime/abi.h"
 #include "jaxlib/runtime/array_base.h"
 #include "jaxlib/runtime/buffer.h"
+#include "jaxlib/runtime/custom_call_api.h"
+#include "jaxlib/runtime/dlpack.h"
 #include "jaxlib/runtime/fast_path.h"
 #include "jaxlib/runtime/host_transfer.h"
 #include "jaxlib/runtime/jit_context.h"
@@ -37,27 +39,18 @@ namespace py = pybind11;
 using namespace py::literals;
 
 using Objects = std::vector<py::object>;
-using ShapesAndDTypes = std::vector<std::pair<py::object, py::object>>;
 using OptionalIndices = std::vector<std::optional<size_t>>;
 
-std::vector<TensorType> ToTensorTypes(const ShapesAndDTypes& pairs) {
-  std::vector<TensorType> types;
-  for (const auto& [shape, dtype] : pairs) {
-    types.push_back(
-        TensorType::From(shape.ptr(), ElementType::From(dtype.ptr())));
-  }
-  return types;
-}
-
-std::shared_ptr<Program> MakeProgram(
-    uintptr_t entry, const ShapesAndDTypes& argument_types,
-    const ShapesAndDTypes& result_types, py::handle device,
-    const Objects& constants, size_t scratch_bytes, py::handle keepalive) {
+std::shared_ptr<Program> MakeProgram(uintptr_t entry, py::handle argument_types,
+                                     py::handle result_types, py::handle device,
+                                     const Objects& constants,
+                                     size_t scratch_bytes,
+                                     py::handle keepalive) {
   if (entry == 0) throw py::value_error("A program's entry cannot be null.");
   auto program = std::make_shared<Program>();
   program->entry = reinterpret_cast<ProgramEntry>(entry);
-  program->argument_types = ToTensorTypes(argument_types);
-  program->result_types = ToTensorTypes(result_types);
+  program->argument_types = TensorTypesFrom(argument_types.ptr());
+  program->result_types = TensorTypesFrom(result_types.ptr());
   for (const py::object& constant : constants) {
     program->constants.push_back(CopyFromNumpy(constant.ptr()).memory);
   }
@@ -185,6 +178,8 @@ void DefineModule(py::module_& module) {
   InitHostTransfer(module.ptr());
   AddBufferType(module.ptr());
   AddPrograms(module);
+  AddCustomCalls(module.ptr());
+  AddDlpack(module.ptr());
   AddPytrees(module.ptr());
   AddJit(module);
 }

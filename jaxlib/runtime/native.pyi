@@ -73,6 +73,80 @@ def memory_stats() -> dict[str, int]:
 def release_cached_memory() -> None:
     """Returns the freed blocks that are kept for reuse to the system."""
 
+# Custom calls.
+
+def register_custom_call_target(name: str | bytes, capsule: object, /) -> None:
+    """Makes the C function in a PyCapsule the target `name`, replacing an earlier one.
+
+    Its type is `void f(void* out, const void** in)`. With one result, `out` is its
+    memory; otherwise it is a `void**` with an entry for each. It runs without the GIL
+    and must stay loaded. The names of built-in targets and of host callbacks are a
+    `ValueError`.
+    """
+
+def custom_call_targets() -> list[str]:
+    """The names of the built-in and the registered targets, without host callbacks."""
+
+@final
+class HostCallback:
+    """A Python function that programs can call for as long as this object lives.
+
+    An executable keeps alive the callbacks that its module names.
+
+    `fn(*operands)` receives read-only NumPy arrays, which it may keep, on the thread
+    that runs the program. It returns a tuple or list of NumPy arrays or scalars of
+    exactly `result_types`; with no results, what it returns is ignored. Its exception
+    stops the program, and comes out of the call that ran the program.
+    """
+
+    def __new__(
+        cls,
+        fn: Callable[..., Any],
+        operand_types: Sequence[tuple[tuple[int, ...], np.dtype]],
+        result_types: Sequence[tuple[tuple[int, ...], np.dtype]],
+    ) -> Self: ...
+    @property
+    def target_name(self) -> str:
+        """Unique in the process."""
+
+def resolve_custom_call(
+    name: str,
+    operand_types: Sequence[tuple[tuple[int, ...], np.dtype]],
+    result_types: Sequence[tuple[tuple[int, ...], np.dtype]],
+    /,
+) -> HostCallback | None:
+    """The callback called `name`, or `None` if the target is native code.
+
+    Raises `XlaRuntimeError` if there is no such target, or it is a callback of other
+    types.
+    """
+
+def run_custom_call(
+    name: str,
+    operands: Sequence[np.ndarray | np.generic],
+    result_types: Sequence[tuple[tuple[int, ...], np.dtype]],
+    config: bytes,
+    /,
+) -> list[np.ndarray]:
+    """Makes one custom call outside any program, on copies of `operands`."""
+
+# DLPack.
+
+def buffer_to_dlpack(buffer: Buffer, versioned: bool, copy: bool, /) -> Any:
+    """A capsule that shares ownership of the buffer's memory, or of a copy.
+
+    Only the `versioned` kind (DLPack 1.0) can mark shared memory as read-only. A dtype
+    that DLPack lacks is a `BufferError`.
+    """
+
+def buffer_from_dlpack(capsule: Any, device: Any, copy: bool | None, /) -> Buffer:
+    """Consumes a capsule of either kind that describes host memory.
+
+    The memory is shared if it is dense, row-major, aligned to 64 bytes and not of
+    booleans, unless `copy` is true. Otherwise it is copied, or if `copy` is false the
+    result is a `ValueError`. A capsule that is refused is not consumed.
+    """
+
 # Pytrees.
 
 @final

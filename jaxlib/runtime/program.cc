@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "jaxlib/runtime/buffer.h"
+#include "jaxlib/runtime/python_run.h"
 
 namespace jaxlib {
 namespace {
@@ -37,21 +38,11 @@ std::vector<Memory> Program::Run(std::span<const Memory> arguments) const {
   for (const Memory& constant : constants) pointers.push_back(constant.data());
   Memory scratch = scratch_bytes ? Memory::Allocate(scratch_bytes) : Memory();
 
-  RunContext run;
   void** result_pointers = pointers.data() + arguments.size();
-  PyThreadState* thread = PyEval_SaveThread();
-  int32_t status = entry(&run, pointers.data(), result_pointers,
-                         result_pointers + results.size(),
-                         scratch ? scratch.data() : nullptr);
-  EnterPython(PyEval_RestoreThread, thread);
-
-  if (const char* failure = run.failure) {
-    Raise(RuntimeErrorType(), "INTERNAL: the program failed: %s.", failure);
-  }
-  if (status != 0) {
-    Raise(RuntimeErrorType(), "INTERNAL: the program failed with status %d.",
-          status);
-  }
+  PythonRun run;
+  run.Finish(entry(run.Start(), pointers.data(), result_pointers,
+                   result_pointers + results.size(),
+                   scratch ? scratch.data() : nullptr));
   return results;
 }
 

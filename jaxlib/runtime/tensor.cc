@@ -110,4 +110,18 @@ TensorType TensorType::From(PyObject* shape, ElementType element) {
   return {std::move(sizes), std::move(element), empty ? 0 : bytes};
 }
 
+std::vector<TensorType> TensorTypesFrom(PyObject* pairs) {
+  std::vector<TensorType> types;
+  Ref tuple = ToTuple(pairs);
+  for (PyObject* item : TupleItems(tuple.get())) {
+    Ref pair = ToTuple(item);
+    std::span<PyObject* const> parts = TupleItems(pair.get());
+    if (parts.size() != 2) {
+      Raise(PyExc_TypeError, "Expected a (shape, dtype), but got %R.", item);
+    }
+    types.push_back(TensorType::From(parts[0], ElementType::From(parts[1])));
+  }
+  return types;
+}
+
 }  // namespace jaxlib

@@ -4,6 +4,7 @@
 #define JAXLIB_RUNTIME_TENSOR_H_
 
 #include <cstdint>
+#include <vector>
 
 #include "jaxlib/runtime/memory.h"
 #include "jaxlib/runtime/python.h"
@@ -31,6 +32,9 @@ struct TensorType {
   ElementType element;
   int64_t bytes = 0;
 };
+
+// From a sequence of (shape, dtype).
+std::vector<TensorType> TensorTypesFrom(PyObject* pairs);
 
 // Dense and row-major, and never written once it has been filled.
 struct Tensor {
