@@ -2,6 +2,7 @@
 
 from jax import core as core
 from jax import debug as debug
+from jax import dlpack as dlpack
 from jax import dtypes as dtypes
 from jax import errors as errors
 from jax import experimental as experimental
