@@ -7,11 +7,14 @@ from jax._src.rules import complex_numbers as complex_numbers
 from jax._src.rules import contraction as contraction
 from jax._src.rules import conversion as conversion
 from jax._src.rules import creation as creation
+from jax._src.rules import cumulative as cumulative
 from jax._src.rules import gathering as gathering
 from jax._src.rules import keys as keys
+from jax._src.rules import narrowing as narrowing
 from jax._src.rules import reductions as reductions
 from jax._src.rules import rounding as rounding
 from jax._src.rules import scattering as scattering
 from jax._src.rules import shapes as shapes
 from jax._src.rules import slicing as slicing
+from jax._src.rules import sorting as sorting
 from jax._src.rules import transcendental as transcendental
