@@ -474,3 +474,34 @@ fixed(
     ints(2, 3, low=90, high=127, dtype="int8"),
     ints(3, low=90, high=127, dtype="int8"),
 )
+
+# Running totals and sorting.
+
+for name, reference in [
+    ("cumsum", np.cumsum),
+    ("cumprod", np.cumprod),
+    ("cummax", np.maximum.accumulate),
+    ("cummin", np.minimum.accumulate),
+    ("cumlogsumexp", np.logaddexp.accumulate),
+]:
+    fixed(name, (1,), functools.partial(reference, axis=1), real(2, 3))
+fixed("cumsum", (0, True), lambda x: np.cumsum(x[::-1])[::-1], cplx(5))
+fixed("cumprod", (0, True), lambda x: np.cumprod(x[::-1])[::-1], real(4))
+same("cumlogsumexp", lambda x: np.log(np.cumsum(np.exp(x))), cplx(2))
+
+fixed("sort", (0,), functools.partial(np.sort, axis=0), real(4, 2))
+case(
+    "sort_key_val",
+    lambda keys, values: lax.sort_key_val(keys, values)[1],
+    lambda keys, values: values[np.argsort(keys, kind="stable")],
+    ints(5, low=0, high=3),
+    cplx(5),
+)
+case("top_k", lambda x: lax.top_k(x, 2)[0], lambda x: -np.sort(-x)[:, :2], real(3, 4))
+fixed(
+    "reduce_precision",
+    (5, 10),
+    lambda x: x.astype("float16").astype(x.dtype),
+    real(2, 3),
+    smooth=False,
+)

@@ -275,6 +275,7 @@ NOT_TRANSPOSED = {
         cosh erf erf_inv erfc exp exp2 expm1 integer_pow log log1p logistic
         max min nextafter pow reduce_max reduce_min reduce_prod rem rsqrt
         scatter-max scatter-min sign sin sinh sqrt tan tanh""",
+    "not linear, along an axis": "cumlogsumexp cummax cummin cumprod sort top_k",
     "derivative is zero": "bitcast_convert_type ceil floor round stop_gradient",
     "result is discrete": """and argmax argmin clz eq ge gt is_finite le lt ne
         not or population_count random_unwrap random_wrap reduce_and reduce_or
