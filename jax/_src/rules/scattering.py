@@ -189,10 +189,9 @@ def batch_scatter(
     return primitive.bind(x, indices, updates, dimension_numbers=numbers, **params), 0
 
 
-def _lower_scatter(
-    op: str | None,
+def emit_scatter(
     builder: ir.Builder,
-    out: ShapedArray,
+    combiner: ir.Region,
     x: ir.Value,
     indices: ir.Value,
     updates: ir.Value,
@@ -201,13 +200,14 @@ def _lower_scatter(
     mode: GatherScatterMode,
     **_: bool,
 ) -> ir.Value:
+    """A scatter in which `combiner` maps an element and its update to the new one."""
     # The IR's scatter drops what does not fit, which serves the other two modes.
     if mode is GatherScatterMode.CLIP:
         block = scattering.block_shape(updates.type.shape, dimension_numbers)
         indices = clip_indices(
             builder,
             indices,
-            out.shape,
+            x.type.shape,
             block,
             dimension_numbers.scatter_dims_to_operand_dims,
         )
@@ -216,10 +216,21 @@ def _lower_scatter(
         x,
         indices,
         updates,
-        regions=[emitting.combiner(op, x.type.dtype)],
+        regions=[combiner],
         index_vector_dim=len(indices.type.shape) - 1,
         **dimension_numbers._asdict(),
     )
+
+
+def _lower_scatter(
+    op: str | None,
+    builder: ir.Builder,
+    out: ShapedArray,
+    *operands: ir.Value,
+    **params: Any,
+) -> ir.Value:
+    combiner = emitting.combiner(op, operands[0].type.dtype)
+    return emit_scatter(builder, combiner, *operands, **params)
 
 
 _OPS = {
