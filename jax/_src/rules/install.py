@@ -1,6 +1,7 @@
 """Importing this module fills the interpreters' tables for every `lax` primitive."""
 
 from jax._src.rules import arithmetic as arithmetic
+from jax._src.rules import bit_generation as bit_generation
 from jax._src.rules import bitwise as bitwise
 from jax._src.rules import comparison as comparison
 from jax._src.rules import complex_numbers as complex_numbers
@@ -13,6 +14,7 @@ from jax._src.rules import keys as keys
 from jax._src.rules import narrowing as narrowing
 from jax._src.rules import reductions as reductions
 from jax._src.rules import rounding as rounding
+from jax._src.rules import scatter_mapping as scatter_mapping
 from jax._src.rules import scattering as scattering
 from jax._src.rules import shapes as shapes
 from jax._src.rules import slicing as slicing
