@@ -7,11 +7,14 @@ from jax._src.rules import comparison as comparison
 from jax._src.rules import complex_numbers as complex_numbers
 from jax._src.rules import contraction as contraction
 from jax._src.rules import conversion as conversion
+from jax._src.rules import convolution as convolution
 from jax._src.rules import creation as creation
 from jax._src.rules import cumulative as cumulative
+from jax._src.rules import folding as folding
 from jax._src.rules import gathering as gathering
 from jax._src.rules import keys as keys
 from jax._src.rules import narrowing as narrowing
+from jax._src.rules import pooling as pooling
 from jax._src.rules import reductions as reductions
 from jax._src.rules import rounding as rounding
 from jax._src.rules import scatter_mapping as scatter_mapping
