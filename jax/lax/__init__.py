@@ -28,6 +28,9 @@ from jax._src.lax.arithmetic import sign_p as sign_p
 from jax._src.lax.arithmetic import square as square
 from jax._src.lax.arithmetic import sub as sub
 from jax._src.lax.arithmetic import sub_p as sub_p
+from jax._src.lax.bit_generation import RandomAlgorithm as RandomAlgorithm
+from jax._src.lax.bit_generation import rng_bit_generator as rng_bit_generator
+from jax._src.lax.bit_generation import rng_uniform as rng_uniform
 from jax._src.lax.bitwise import and_p as and_p
 from jax._src.lax.bitwise import bitwise_and as bitwise_and
 from jax._src.lax.bitwise import bitwise_not as bitwise_not
@@ -101,6 +104,7 @@ from jax._src.lax.cumulative import cumprod as cumprod
 from jax._src.lax.cumulative import cumprod_p as cumprod_p
 from jax._src.lax.cumulative import cumsum as cumsum
 from jax._src.lax.cumulative import cumsum_p as cumsum_p
+from jax._src.lax.deprecated import tie_in as tie_in
 from jax._src.lax.gathering import GatherDimensionNumbers as GatherDimensionNumbers
 from jax._src.lax.gathering import GatherScatterMode as GatherScatterMode
 from jax._src.lax.gathering import gather as gather
@@ -136,6 +140,7 @@ from jax._src.lax.rounding import nextafter as nextafter
 from jax._src.lax.rounding import nextafter_p as nextafter_p
 from jax._src.lax.rounding import round as round
 from jax._src.lax.rounding import round_p as round_p
+from jax._src.lax.scatter_mapping import scatter_apply as scatter_apply
 from jax._src.lax.scattering import ScatterDimensionNumbers as ScatterDimensionNumbers
 from jax._src.lax.scattering import scatter as scatter
 from jax._src.lax.scattering import scatter_add as scatter_add
