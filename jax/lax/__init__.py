@@ -88,6 +88,23 @@ from jax._src.lax.conversion import convert_element_type_p as convert_element_ty
 from jax._src.lax.conversion import copy_p as copy_p
 from jax._src.lax.conversion import stop_gradient as stop_gradient
 from jax._src.lax.conversion import stop_gradient_p as stop_gradient_p
+from jax._src.lax.convolution import ConvDimensionNumbers as ConvDimensionNumbers
+from jax._src.lax.convolution import (
+    ConvGeneralDilatedDimensionNumbers as ConvGeneralDilatedDimensionNumbers,
+)
+from jax._src.lax.convolution import conv as conv
+from jax._src.lax.convolution import conv_dimension_numbers as conv_dimension_numbers
+from jax._src.lax.convolution import conv_general_dilated as conv_general_dilated
+from jax._src.lax.convolution import (
+    conv_general_dilated_local as conv_general_dilated_local,
+)
+from jax._src.lax.convolution import (
+    conv_general_dilated_patches as conv_general_dilated_patches,
+)
+from jax._src.lax.convolution import conv_transpose as conv_transpose
+from jax._src.lax.convolution import (
+    conv_with_general_padding as conv_with_general_padding,
+)
 from jax._src.lax.creation import broadcasted_iota as broadcasted_iota
 from jax._src.lax.creation import full as full
 from jax._src.lax.creation import full_like as full_like
@@ -105,6 +122,7 @@ from jax._src.lax.cumulative import cumprod_p as cumprod_p
 from jax._src.lax.cumulative import cumsum as cumsum
 from jax._src.lax.cumulative import cumsum_p as cumsum_p
 from jax._src.lax.deprecated import tie_in as tie_in
+from jax._src.lax.folding import reduce as reduce
 from jax._src.lax.gathering import GatherDimensionNumbers as GatherDimensionNumbers
 from jax._src.lax.gathering import GatherScatterMode as GatherScatterMode
 from jax._src.lax.gathering import gather as gather
@@ -112,6 +130,8 @@ from jax._src.lax.gathering import gather_p as gather_p
 from jax._src.lax.gathering import index_take as index_take
 from jax._src.lax.narrowing import reduce_precision as reduce_precision
 from jax._src.lax.narrowing import reduce_precision_p as reduce_precision_p
+from jax._src.lax.pooling import reduce_window as reduce_window
+from jax._src.lax.pooling import reduce_window_shape_tuple as reduce_window_shape_tuple
 from jax._src.lax.prefix_scan import associative_scan as associative_scan
 from jax._src.lax.reductions import argmax as argmax
 from jax._src.lax.reductions import argmax_p as argmax_p
@@ -244,3 +264,4 @@ from jax._src.lax.transcendental import tan as tan
 from jax._src.lax.transcendental import tan_p as tan_p
 from jax._src.lax.transcendental import tanh as tanh
 from jax._src.lax.transcendental import tanh_p as tanh_p
+from jax._src.lax.window_geometry import padtype_to_pads as padtype_to_pads
