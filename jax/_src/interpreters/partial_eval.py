@@ -7,6 +7,7 @@ is below.
 
 import dataclasses
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -49,7 +50,12 @@ class Split:
 
 
 @jaxprs.cached_on_jaxpr
-def split_jaxpr(closed: jaxprs.ClosedJaxpr, unknown_inputs: tuple[bool, ...]) -> Split:
+def split_jaxpr(
+    closed: jaxprs.ClosedJaxpr,
+    unknown_inputs: tuple[bool, ...],
+    delayed: tuple[bool, ...] | None = None,
+) -> Split:
+    """The second stage gives the `delayed` results even if the first could."""
     known_avals, unknown_avals = util.partition_list(unknown_inputs, closed.in_avals)
     with staging.StagingTrace("partial evaluation") as early:
         known_args = [early.new_parameter(aval) for aval in known_avals]
@@ -61,6 +67,8 @@ def split_jaxpr(closed: jaxprs.ClosedJaxpr, unknown_inputs: tuple[bool, ...]) ->
             )
             results = jaxprs.eval_jaxpr(closed.jaxpr, closed.consts, *args)
             unknown_results = tuple(map(late.owns, results))
+            if delayed is not None:
+                unknown_results = tuple(map(operator.or_, unknown_results, delayed))
             recorded = late.finish(list(itertools.compress(results, unknown_results)))
         unknown, needed = staging.hoist_traced_constants(
             dead_code.prune(recorded, keep_inputs=True)[0]

@@ -1,0 +1,174 @@
+"""Traces the Python functions given to control flow, and checks what they return.
+
+Traces are cached by function, so calling a loop again with the same functions finds the
+same jaxprs, and with them the machine code.
+"""
+
+import dataclasses
+import functools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from jax._src import config, dtypes, util
+from jax._src.higher_order import flattening
+from jax._src.lax import conversion
+from jax._src.lib import native
+from jax._src.runtime import transfer
+from jax._src.tracing import avals, jaxprs, staging, trace
+
+_TRACES_PER_FUNCTION = 256
+_traces: weakref.WeakKeyDictionary[Any, util.BoundedCache] = weakref.WeakKeyDictionary()
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Body:
+    """A function as a jaxpr of what it captured, then of its arguments' leaves."""
+
+    jaxpr: jaxprs.ClosedJaxpr
+    captured: Sequence[Any]
+    out_tree: native.PyTreeDef
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Adapted:
+    """`adapter(fun, *args)` as a function of `args`, whose traces `fun` keeps."""
+
+    adapter: Callable[..., Any]
+    fun: Callable[..., Any]
+
+    def __call__(self, *args: Any) -> Any:
+        return self.adapter(self.fun, *args)
+
+
+def _traces_of(fun: Callable[..., Any]) -> util.BoundedCache:
+    try:
+        with util.cache_lock:
+            if fun not in _traces:
+                _traces[fun] = util.BoundedCache(_TRACES_PER_FUNCTION)
+            return _traces[fun]
+    except TypeError:  # It cannot be hashed or weakly referenced.
+        return util.BoundedCache(1)
+
+
+def trace_body(
+    fun: Callable[..., Any],
+    in_tree: native.PyTreeDef,
+    in_avals: Sequence[avals.ShapedArray],
+    construct: str,
+) -> Body:
+    """Traces `fun`, whose tuple of arguments has the structure `in_tree`."""
+    owner, adapter = (fun.fun, fun.adapter) if isinstance(fun, Adapted) else (fun, None)
+    traces = _traces_of(owner)
+    key = (adapter, in_tree, tuple(in_avals), config.trace_context())
+    if (found := traces.get(key)) is not None:
+        return found
+
+    def names() -> list[str]:
+        args = in_tree.unflatten(in_avals)
+        return flattening.argument_names(fun, dict(enumerate(args)), {})
+
+    flat = flattening.FlatFunction(fun, in_tree, flattening.describe(owner, construct))
+    closed = staging.stage(flat, in_avals, flat.place, names)
+    captured = transfer.snapshot(closed.consts)
+    owners = [value._trace for value in captured if isinstance(value, trace.Tracer)]
+    if owners:
+        innermost = max(owners, key=lambda running: running.level)
+        innermost.on_exit(functools.partial(traces.discard, key))
+    inner = closed.jaxpr
+    opened = jaxprs.Jaxpr(
+        [], inner.constvars + inner.invars, inner.outvars, inner.eqns, inner.effects
+    )
+    return traces.put(
+        key, Body(jaxprs.ClosedJaxpr(opened, []), captured, flat.out_tree)
+    )
+
+
+def leaf_avals(tree: Any, name: str, construct: str) -> list[avals.ShapedArray]:
+    """The types of the leaves of the argument `name`, or a TypeError."""
+
+    def names() -> list[str]:
+        return [name + path for path in flattening.leaf_paths(tree)]
+
+    return list(flattening.argument_avals(native.flatten(tree)[0], names, construct))
+
+
+def check_same_types(
+    rule: str,
+    names: tuple[str, str],
+    trees: tuple[native.PyTreeDef, native.PyTreeDef],
+    types: tuple[Sequence[avals.ShapedArray], Sequence[avals.ShapedArray]],
+) -> None:
+    """Raises a TypeError that opens with `rule` unless two pytrees have one type."""
+    if trees[0] != trees[1]:
+        raise TypeError(
+            f"{rule} must have the same pytree structure, but {names[0]} has "
+            f"{trees[0]} and {names[1]} has {trees[1]}."
+        )
+    if all(map(avals.same_type, *types)):
+        return
+    paths = flattening.leaf_paths(trees[0].unflatten(types[0]))
+    faults = [
+        f"\n  {names[0]}{path} is {left.str_short()}, "
+        f"and {names[1]}{path} is {right.str_short()}"
+        for path, left, right in zip(paths, *types)
+        if not avals.same_type(left, right)
+    ]
+    raise TypeError(
+        f"{rule} must have identical types, but:{''.join(faults)}\n"
+        "Make the shapes and dtypes agree, for example with broadcast_to or astype."
+    )
+
+
+def trace_loop_body(
+    fun: Callable[..., Any],
+    init: Any,
+    rest: tuple[Any, ...],
+    carry_tree_of: Callable[[native.PyTreeDef], native.PyTreeDef],
+    construct: str,
+) -> tuple[Body, list[Any]]:
+    """Traces `fun(carry, *rest)`, and gives the leaves of the first carry.
+
+    `rest` holds pytrees of abstract values. A weakly typed leaf of `init` is promoted
+    to the dtype that the body gives it, so that `0` can start a sum of floats.
+    """
+    leaves, tree = native.flatten(init)
+    types = leaf_avals(init, "init", construct)
+    rest_types, in_tree = native.flatten((init, *rest))
+    rest_types = rest_types[len(leaves) :]
+    while True:
+        body = trace_body(fun, in_tree, types + rest_types, construct)
+        out_tree = carry_tree_of(body.out_tree)
+        out_types = body.jaxpr.out_avals[: out_tree.num_leaves]
+        if out_tree != tree:
+            break
+        # Dtypes only rise, so this ends. One promotion can call for another.
+        leaves = list(map(_promoted, leaves, types, out_types))
+        before, types = types, [avals.get_aval(leaf) for leaf in leaves]
+        if types == before:
+            break
+    check_same_types(
+        f"The carry that the body of {construct} takes and the one that it returns",
+        ("the input carry", "the output carry"),
+        (tree, out_tree),
+        (types, out_types),
+    )
+    return body, leaves
+
+
+def _promoted(leaf: Any, given: avals.ShapedArray, returned: avals.ShapedArray) -> Any:
+    if (
+        not given.weak_type
+        or given.dtype == returned.dtype
+        or isinstance(returned.dtype, dtypes.ExtendedDType)
+    ):
+        return leaf
+    dtype = dtypes.result_type(given, returned)
+    if dtype == given.dtype:
+        return leaf
+    return conversion.convert(leaf, dtype, returned.weak_type)
+
+
+def known_value(value: Any) -> Any:
+    """The contents of `value`, or None if a transformation hides them."""
+    return value.concrete_value() if isinstance(value, trace.Tracer) else value
