@@ -1,5 +1,11 @@
 """Primitive operations: strict about dtypes and shapes, and the base of `jax.numpy`."""
 
+from jax._src.higher_order.control_flow.conditionals import cond as cond
+from jax._src.higher_order.control_flow.conditionals import switch as switch
+from jax._src.higher_order.control_flow.loops import fori_loop as fori_loop
+from jax._src.higher_order.control_flow.loops import map as map
+from jax._src.higher_order.control_flow.loops import scan as scan
+from jax._src.higher_order.control_flow.loops import while_loop as while_loop
 from jax._src.lax.arithmetic import abs as abs
 from jax._src.lax.arithmetic import abs_p as abs_p
 from jax._src.lax.arithmetic import add as add
