@@ -97,6 +97,7 @@ class _ThreadState(threading.local):
         self.dynamic: Trace = EvalTrace("evaluation")
         self.stack: list[Trace] = [self.dynamic]
         self.dynamic.stack = self.stack
+        self.readmitted: frozenset[int] = frozenset()
 
 
 state = _ThreadState()
@@ -131,6 +132,20 @@ def ensure_compile_time_eval() -> Generator[None]:
         _swap_dynamic(previous)
 
 
+@contextlib.contextmanager
+def readmit(tracers: Sequence["Tracer"]) -> Generator[None]:
+    """Lets tracers of ended traces be constants of a jaxpr that is staged meanwhile.
+
+    The caller must replace those constants before it evaluates the jaxpr.
+    """
+    previous = state.readmitted
+    state.readmitted = previous.union(map(id, tracers))
+    try:
+        yield
+    finally:
+        state.readmitted = previous
+
+
 def find_top_trace(values: Iterable[Any]) -> Trace:
     """The trace that handles an operation on `values`. Refuses leaked tracers."""
     top = state.dynamic
@@ -139,8 +154,9 @@ def find_top_trace(values: Iterable[Any]) -> Trace:
         if isinstance(value, Tracer):
             trace = value._trace
             if trace.stack is not stack:
-                raise escaped_tracer_error(value)
-            if trace.level > top.level:
+                if id(value) not in state.readmitted:
+                    raise escaped_tracer_error(value)
+            elif trace.level > top.level:
                 top = trace
     return top
 
@@ -159,7 +175,7 @@ def escaped_tracer_error(tracer: "Tracer") -> errors.UnexpectedTracerError:
 def checked_aval(value: Any) -> avals.ShapedArray:
     """`get_aval` for values that cross a transformation's edge: refuses leaks too."""
     if isinstance(value, Tracer):
-        if value._trace.stack is not state.stack:
+        if value._trace.stack is not state.stack and id(value) not in state.readmitted:
             raise escaped_tracer_error(value)
         return value.aval
     return avals.get_aval(value)
