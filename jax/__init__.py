@@ -1,6 +1,7 @@
 """Composable transformations of NumPy code: differentiate, vectorise, compile."""
 
 from jax import core as core
+from jax import custom_derivatives as custom_derivatives
 from jax import debug as debug
 from jax import dlpack as dlpack
 from jax import dtypes as dtypes
@@ -28,6 +29,8 @@ from jax._src.config import threefry_partitionable as threefry_partitionable
 from jax._src.dtypes import float0 as float0
 from jax._src.higher_order.callbacks import effects_barrier as effects_barrier
 from jax._src.higher_order.callbacks import pure_callback as pure_callback
+from jax._src.higher_order.custom.jvp import custom_jvp as custom_jvp
+from jax._src.higher_order.custom.vjp import custom_vjp as custom_vjp
 from jax._src.higher_order.jit import jit as jit
 from jax._src.higher_order.naming import named_call as named_call
 from jax._src.higher_order.naming import named_scope as named_scope
@@ -40,6 +43,8 @@ from jax._src.tracing.trace import ensure_compile_time_eval as ensure_compile_ti
 from jax._src.transforms.abstract import ShapeDtypeStruct as ShapeDtypeStruct
 from jax._src.transforms.abstract import eval_shape as eval_shape
 from jax._src.transforms.abstract import make_jaxpr as make_jaxpr
+from jax._src.transforms.closures import closure_convert as closure_convert
+from jax._src.transforms.closures import custom_gradient as custom_gradient
 from jax._src.transforms.derivatives import jvp as jvp
 from jax._src.transforms.derivatives import linearize as linearize
 from jax._src.transforms.derivatives import vjp as vjp
@@ -54,6 +59,7 @@ from jax._src.transforms.modes import disable_jit as disable_jit
 from jax._src.transforms.placement import block_until_ready as block_until_ready
 from jax._src.transforms.placement import device_get as device_get
 from jax._src.transforms.placement import device_put as device_put
+from jax._src.transforms.transposition import linear_transpose as linear_transpose
 from jax._src.transforms.vectorize import vmap as vmap
 from jax._src.tree_util import tree_map as tree_map
 from jax._src.xla_bridge import default_backend as default_backend
