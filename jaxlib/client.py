@@ -5,6 +5,7 @@ executable = client.compile(module)
 (result,) = executable.execute([client.buffer_from_pyval(np.ones(3))])
 """
 
+import enum
 from collections.abc import Callable, Collection
 
 import numpy as np
@@ -16,8 +17,17 @@ from jaxlib.executable import Executable, InterpretedExecutable, NativeExecutabl
 from jaxlib.ir.graph import Module
 from jaxlib.runtime import native
 from jaxlib.xla import flags
+from jaxlib.xla.builder import XlaComputation
 from jaxlib.xla.compile_options import CompileOptions
 from jaxlib.xla.replicated import ReplicatedExecutable
+
+
+class HostBufferSemantics(enum.Enum):
+    """How long a caller leaves an array unchanged. A copy, as here, suits them all."""
+
+    IMMUTABLE_ONLY_DURING_CALL = 0
+    IMMUTABLE_UNTIL_TRANSFER_COMPLETES = 1
+    ZERO_COPY = 2
 
 
 class Client:
@@ -52,14 +62,18 @@ class Client:
         return 0
 
     def buffer_from_pyval(
-        self, value: npt.ArrayLike, device: Device | None = None
+        self,
+        value: npt.ArrayLike,
+        device: Device | None = None,
+        force_copy: bool = False,
+        host_buffer_semantics: HostBufferSemantics = HostBufferSemantics.ZERO_COPY,
     ) -> native.Buffer:
-        """Copies `value`, with the dtype that NumPy gives it."""
+        """Always copies `value`, with the dtype that NumPy gives it."""
         return native.Buffer(np.asarray(value), self._choose(device))
 
     def compile(
         self,
-        module: Module,
+        computation: Module | XlaComputation,
         compile_options: CompileOptions | CompilerOptions | None = None,
         device: Device | None = None,
     ) -> Executable:
@@ -68,8 +82,9 @@ class Client:
         if isinstance(options, CompilerOptions):
             options = CompileOptions(compiler=options)
         devices = self._assign(options, device)
+        module = computation if isinstance(computation, Module) else computation.module
         executable = self._make_executable(module, options.compiler, devices[0])
-        if len(devices) == 1:
+        if len(devices) == 1 and module is computation:
             return executable
         return ReplicatedExecutable(executable, devices)
 

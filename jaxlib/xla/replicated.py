@@ -1,7 +1,8 @@
-"""One program on several devices at once."""
+"""One program on one device or several at once."""
 
 import concurrent.futures
 from collections.abc import Sequence
+from typing import Any
 
 from jaxlib.device import Device
 from jaxlib.executable import Executable
@@ -15,14 +16,17 @@ class ReplicatedExecutable(Executable):
     """Runs the same code, compiled once, on each device's own arguments."""
 
     def __init__(self, replica: Executable, devices: Sequence[Device]) -> None:
-        super().__init__(replica.name, devices[0], None)
+        program = replica.program if len(devices) == 1 else None
+        super().__init__(replica.name, devices[0], program)
         self._replica = replica
         self._devices = tuple(devices)
 
     def local_devices(self) -> list[Device]:
         return list(self._devices)
 
-    def execute(self, *arguments: object, **options: object) -> list[native.Buffer]:
+    def execute(self, *arguments: Any, **options: Any) -> list[native.Buffer]:
+        if len(self._devices) == 1:
+            return self._replica.execute(*arguments, **options)
         raise native.XlaRuntimeError(
             f"INVALID_ARGUMENT: {self.name} has {len(self._devices)} replicas; run it "
             "with execute_sharded_on_local_devices."
