@@ -7,6 +7,8 @@ import pytest
 
 from jaxlib import xla_client
 from jaxlib.ir import types, verifier
+from jaxlib.ir.builder import Builder
+from jaxlib.ir.graph import Region, Value
 from jaxlib.ir.ops import control, table
 from tests.jaxlib.compiler import random_programs
 
@@ -25,9 +27,9 @@ def interpreter():
     return xla_client.make_interpreter_client()
 
 
-def problem_on(client, program):
+def problem_on(client, program, change=lambda module: module):
     buffers = [client.buffer_from_pyval(array) for array in program.arguments]
-    results = client.compile(program.module).execute(buffers)
+    results = client.compile(change(program.module)).execute(buffers)
     return program.mismatch([np.asarray(result) for result in results])
 
 
@@ -39,6 +41,30 @@ def test_platforms_agree(cpu, interpreter, seed):
     if problem_on(cpu, program):
         program = random_programs.minimize(program, functools.partial(problem_on, cpu))
         pytest.fail(f"{problem_on(cpu, program)}\n{program}")
+
+
+def in_a_loop(module):
+    """The module as the body of a loop that makes two trips, with the same results."""
+    body, b = module.body, Builder()
+    carry = [b.parameter(x.type) for x in body.parameters]
+    carry += [b.constant(np.ones(x.type.shape, x.type.dtype)) for x in body.results]
+    carry += [b.constant(np.bool_(flag)) for flag in (False, True, True)]
+    test = tuple(Value(x.type) for x in carry)
+    extra = tuple(Value(x.type) for x in carry[len(body.parameters) :])
+    flags = (extra[-3], *extra[-3:-1])
+    regions = [
+        Region(test, (), test[-1:]),
+        Region(
+            body.parameters + extra, body.ops, body.parameters + body.results + flags
+        ),
+    ]
+    results = b.multi_op("while", *carry, regions=regions)
+    return b.module("looped", results[len(body.parameters) : -3])
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_platforms_agree_inside_a_loop(cpu, seed):
+    assert problem_on(cpu, random_programs.generate(seed), in_a_loop) is None
 
 
 @functools.cache
