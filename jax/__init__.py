@@ -9,6 +9,7 @@ from jax import errors as errors
 from jax import experimental as experimental
 from jax import interpreters as interpreters
 from jax import lax as lax
+from jax import lib as lib
 from jax import monitoring as monitoring
 from jax import numpy as numpy
 from jax import random as random
@@ -62,10 +63,16 @@ from jax._src.transforms.placement import device_put as device_put
 from jax._src.transforms.transposition import linear_transpose as linear_transpose
 from jax._src.transforms.vectorize import vmap as vmap
 from jax._src.tree_util import tree_map as tree_map
+from jax._src.xla_bridge import clear_backends as clear_backends
 from jax._src.xla_bridge import default_backend as default_backend
 from jax._src.xla_bridge import device_count as device_count
 from jax._src.xla_bridge import devices as devices
+from jax._src.xla_bridge import host_count as host_count
+from jax._src.xla_bridge import host_id as host_id
+from jax._src.xla_bridge import host_ids as host_ids
 from jax._src.xla_bridge import local_device_count as local_device_count
 from jax._src.xla_bridge import local_devices as local_devices
+from jax._src.xla_bridge import process_count as process_count
+from jax._src.xla_bridge import process_index as process_index
 from jax.version import __version__ as __version__
 from jax.version import __version_info__ as __version_info__
