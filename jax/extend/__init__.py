@@ -1,3 +1,4 @@
 """The machinery under JAX, for libraries that add to it. Any release may change it."""
 
+from jax.extend import backend as backend
 from jax.extend import core as core
