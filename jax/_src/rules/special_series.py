@@ -1,0 +1,129 @@
+"""Special functions that a fixed number of terms gives to double precision.
+
+Equation numbers are those of the NIST Digital Library of Mathematical Functions.
+"""
+
+import math
+from fractions import Fraction
+
+from jax._src.rules.formulas import Term, exp, is_whole, log, polynomial, where
+
+# The asymptotic series are used this far to the right of their argument.
+_SHIFT = 10
+# Below this the Bessel functions use their power series.
+_BESSEL_SWITCH = 20
+
+
+def _even_bernoulli_numbers(count: int) -> dict[int, float]:
+    numbers = [Fraction(1)]
+    for n in range(1, 2 * count + 1):
+        numbers.append(
+            Fraction(-1, n + 1)
+            * sum(math.comb(n + 1, k) * b for k, b in enumerate(numbers))
+        )
+    return {n: float(numbers[n]) for n in range(2, 2 * count + 1, 2)}
+
+
+_BERNOULLI = _even_bernoulli_numbers(9)
+
+
+def _angle(x: Term) -> Term:
+    """`pi * x` less a multiple of pi, which is taken away exactly."""
+    return math.pi * (x - x.apply("round_nearest_even"))
+
+
+def _stirling_tail(w: Term) -> Term:
+    coefficients = [b / (n * (n - 1)) for n, b in _BERNOULLI.items()]
+    return polynomial(1 / (w * w), coefficients) / w
+
+
+def lgamma(x: Term) -> Term:
+    """Stirling's series (5.11.1), after recurrence (5.5.1) and reflection (5.5.3)."""
+    z = where(x < 0, 1 - x, x)
+    near, product = z < _SHIFT, z
+    for k in range(1, _SHIFT):
+        product = product * (z + k)
+    w = where(near, z + _SHIFT, z)
+    right = (
+        (w - 0.5) * (log(w) - 1) + (math.log(2 * math.pi) - 1) / 2 + _stirling_tail(w)
+    )
+    right = where(z.equals(1) | z.equals(2), 0, right - log(where(near, product, 1)))
+    left = math.log(math.pi) - log(abs(_angle(x).apply("sine"))) - right
+    infinite = is_whole(x) & (x <= 0) | x.equals(math.inf)
+    return where(infinite, math.inf, where(x < 0, left, right))
+
+
+def log_beta(a: Term, b: Term) -> Term:
+    """For positive arguments. Two large terms are cancelled before they are rounded."""
+    small, large, both = a.apply("minimum", b), a.apply("maximum", b), a + b
+    rise = (large - 0.5) * (small / large).apply("log_plus_one") + small * (
+        log(both) - 1
+    )
+    rise = rise + _stirling_tail(both) - _stirling_tail(large)
+    return lgamma(small) - where(large < _SHIFT, lgamma(both) - lgamma(large), rise)
+
+
+def digamma(x: Term) -> Term:
+    """The derivative of each step of `lgamma`."""
+    z = where(x < 0, 1 - x, x)
+    w = z + _SHIFT
+    tail = polynomial(1 / (w * w), [0, *(b / n for n, b in _BERNOULLI.items())])
+    right = log(w) - 0.5 / w - tail
+    for k in reversed(range(_SHIFT)):
+        right = right - 1 / (z + k)
+    left = right - math.pi / _angle(x).apply("tan")
+    return where(is_whole(x) & (x <= 0), math.nan, where(x < 0, left, right))
+
+
+def _positive_zeta(s: Term, q: Term) -> Term:
+    """The first terms, and the Euler-Maclaurin formula for the rest."""
+    w = q + _SHIFT
+    rest, factor = w / (s - 1) + 0.5, s / w
+    for n, b in _BERNOULLI.items():
+        rest = rest + factor * (b / math.factorial(n))
+        factor = factor * ((s + (n - 1)) / w) * ((s + n) / w)
+    scale = w.apply("power", -s)
+    total = where(scale.equals(0), 0, scale * rest)
+    for k in reversed(range(_SHIFT)):
+        total = total + (q + k).apply("power", -s)
+    return total
+
+
+def _parity(n: Term) -> Term:
+    """`(-1) ** n` for a whole number."""
+    return where(is_whole(n * 0.5), 1, -1)
+
+
+def zeta(s: Term, q: Term) -> Term:
+    """The terms with a negative base are a difference of two sums with positive ones."""
+    negative = q < 0
+    start = where(negative, q - q.apply("floor"), q)
+    mirrored = _positive_zeta(s, q.apply("ceil") - q) - _positive_zeta(s, 1 - q)
+    total = _positive_zeta(s, start) + where(negative, _parity(s) * mirrored, 0)
+    pole = where(_parity(s) > 0, math.inf, math.nan)
+    total = where(is_whole(q) & (q <= 0), pole, total)
+    undefined = (s < 1) | ((q <= 0) & ~is_whole(s))
+    return where(s.equals(1), math.inf, where(undefined, math.nan, total))
+
+
+def polygamma(m: Term, x: Term) -> Term:
+    """By the zeta function (25.11.12)."""
+    higher = -_parity(m) * exp(lgamma(m + 1)) * zeta(m + 1, x)
+    return where(
+        m.equals(0), digamma(x), where(is_whole(m) & (m > 0), higher, math.nan)
+    )
+
+
+def scaled_bessel(order: int, x: Term) -> Term:
+    """For order 0 or 1: the power series (10.25.2) or the asymptotic one (10.40.1)."""
+    size = abs(x)
+    powers = [1 / (math.factorial(k) * math.factorial(k + order)) for k in range(37)]
+    near = polynomial(x * x * 0.25, powers) * exp(-size)
+    inverse_powers = [1 / math.sqrt(2 * math.pi)]
+    for k in range(1, 26):
+        ratio = ((2 * k - 1) ** 2 - 4 * order**2) / (8 * k)
+        inverse_powers.append(inverse_powers[-1] * ratio)
+    far = polynomial(1 / size, inverse_powers) / size.apply("sqrt")
+    if order:
+        near, far = near * x * 0.5, far * x.apply("sign")
+    return where(size < _BESSEL_SWITCH, near, far)
