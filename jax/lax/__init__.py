@@ -220,6 +220,17 @@ from jax._src.lax.sorting import sort_key_val as sort_key_val
 from jax._src.lax.sorting import sort_p as sort_p
 from jax._src.lax.sorting import top_k as top_k
 from jax._src.lax.sorting import top_k_p as top_k_p
+from jax._src.lax.special import bessel_i0e as bessel_i0e
+from jax._src.lax.special import bessel_i1e as bessel_i1e
+from jax._src.lax.special import betainc as betainc
+from jax._src.lax.special import digamma as digamma
+from jax._src.lax.special import igamma as igamma
+from jax._src.lax.special import igamma_grad_a as igamma_grad_a
+from jax._src.lax.special import igammac as igammac
+from jax._src.lax.special import lgamma as lgamma
+from jax._src.lax.special import polygamma as polygamma
+from jax._src.lax.special import random_gamma_grad as random_gamma_grad
+from jax._src.lax.special import zeta as zeta
 from jax._src.lax.transcendental import acos as acos
 from jax._src.lax.transcendental import acos_p as acos_p
 from jax._src.lax.transcendental import acosh as acosh
