@@ -10,7 +10,14 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from jax._src import config, util, xla_bridge
-from jax._src.execution import compiled, native_context, reporting, special_values
+from jax._src.execution import (
+    compiled,
+    inspection,
+    native_context,
+    reporting,
+    results,
+    special_values,
+)
 from jax._src.interpreters import lowering
 from jax._src.lib import ir, native, xla_client
 from jax._src.runtime import transfer
@@ -30,6 +37,22 @@ log_elapsed_time = reporting.log_elapsed_time
 _dump_ir_to_file = reporting.dump_ir_to_file
 check_special = special_values.check_special
 needs_check_special = special_values.needs_check_special
+jaxpr_has_primitive = inspection.jaxpr_has_primitive
+jaxpr_literals = inspection.jaxpr_literals
+ResultHandler = results.ResultHandler
+SimpleResultHandler = results.SimpleResultHandler
+array_result_handler = results.array_result_handler
+aval_to_num_buffers = results.aval_to_num_buffers
+aval_to_result_handler = results.aval_to_result_handler
+num_buffers_handlers = results.num_buffers_handlers
+result_handlers = results.result_handlers
+device_put_handlers = transfer.device_put_handlers
+
+
+def device_put(x: Any, device: Device | None = None) -> tuple[Buffer, ...]:
+    """The buffers of a concrete value on `device`; by default, where work on it runs."""
+    target = device or transfer.choose_device([x])[0]
+    return (transfer.to_buffer(x, avals.get_aval(x), target),)
 
 
 def arg_spec(x: Any) -> ArgSpec:
@@ -161,6 +184,9 @@ class XlaComputation:
                 f"{self.name} is trivial and has no module; lower it with always_lower."
             )
         return self._module
+
+    def hlo(self) -> "xla_client.XlaComputation":
+        return xla_client.XlaComputation(self.mhlo())
 
     def compile(self) -> XlaCompiledComputation:
         """Compiles on the first call, and gives the same result ever after."""
@@ -336,8 +362,8 @@ def run_and_describe(
     """As `run_jaxpr`, giving a pytree, and a way for native code to repeat the call."""
     device, committed = (device, True) if device else transfer.choose_device(args)
     program = compile_jaxpr(closed, name, device, keep_unused)
-    results = program.run(args, committed, blame_caller)
-    return out_tree.unflatten(results), program.fast_path(out_tree, committed)
+    values = program.run(args, committed, blame_caller)
+    return out_tree.unflatten(values), program.fast_path(out_tree, committed)
 
 
 # Below the native cache, which tells apart more than compilation does: an array and a
@@ -345,10 +371,11 @@ def run_and_describe(
 _primitive_jaxprs = util.BoundedCache(4096)
 
 
-def _apply_uncached(
-    primitive: Primitive, params: tuple[tuple[str, Any], ...], *args: Any
-) -> tuple[Any, native.FastPath | None]:
-    in_avals = tuple(map(avals.get_aval, args))
+def _primitive_jaxpr(
+    primitive: Primitive,
+    params: tuple[tuple[str, Any], ...],
+    in_avals: tuple[avals.ShapedArray, ...],
+) -> jaxprs.ClosedJaxpr:
     key = (primitive, params, in_avals, config.trace_context())
     closed = _primitive_jaxprs.get(key)
     if closed is None:
@@ -360,6 +387,29 @@ def _apply_uncached(
         closed = _primitive_jaxprs.put(
             key, staging.stage(alone, in_avals, primitive.name)
         )
+    return closed
+
+
+def xla_primitive_callable(
+    prim: Primitive, /, *arg_specs: ArgSpec, **params: Any
+) -> Callable[..., Any]:
+    """The program that `apply_primitive` runs for such arguments, as a function."""
+    in_avals = tuple(aval for aval, _ in arg_specs)
+    closed = _primitive_jaxpr(prim, tuple(params.items()), in_avals)
+    device, committed = transfer.common_device(place for _, place in arg_specs)
+    program = compile_jaxpr(closed, prim.name, device, False)
+
+    def run(*args: Any) -> Any:
+        values = program.run(args, committed, blame_caller=True)
+        return values if prim.multiple_results else values[0]
+
+    return run
+
+
+def _apply_uncached(
+    primitive: Primitive, params: tuple[tuple[str, Any], ...], *args: Any
+) -> tuple[Any, native.FastPath | None]:
+    closed = _primitive_jaxpr(primitive, params, tuple(map(avals.get_aval, args)))
     _, out_tree = native.flatten(
         [0] * len(closed.out_avals) if primitive.multiple_results else 0
     )

@@ -17,6 +17,8 @@ _OUR_FOLDER = os.path.dirname(__file__) + os.sep
 class _Naming(threading.local):
     # The enclosing named scopes, outermost first, each followed by a slash.
     scope = ""
+    # The equation that is being bound again, whose place new equations inherit.
+    replayed: SourceInfo = None
 
 
 _naming = _Naming()
@@ -29,11 +31,21 @@ def current_scope() -> str:
 @contextlib.contextmanager
 def in_scope(scope: str) -> Generator[None]:
     """Equations that this thread records in the block belong to exactly `scope`."""
-    outer, _naming.scope = _naming.scope, scope
+    outer = _naming.scope, _naming.replayed
+    _naming.scope, _naming.replayed = scope, None
     try:
         yield
     finally:
-        _naming.scope = outer
+        _naming.scope, _naming.replayed = outer
+
+
+def replayed() -> SourceInfo:
+    return _naming.replayed
+
+
+def set_replayed(source_info: SourceInfo) -> None:
+    """Has `current` give this place, unless it is None. The caller restores the old."""
+    _naming.replayed = source_info
 
 
 def scope_of(source_info: SourceInfo) -> str:
@@ -42,6 +54,9 @@ def scope_of(source_info: SourceInfo) -> str:
 
 def current() -> SourceInfo:
     """The innermost frame on the stack that is not jax's own."""
+    if (inherited := _naming.replayed) is not None:
+        code, offset, scope = inherited
+        return code, offset, _naming.scope + scope
     frame = sys._getframe(1)
     while frame is not None:
         code = frame.f_code

@@ -4,10 +4,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from jax._src import dtypes
-from jax._src.execution import special_values
+from jax._src.execution import results, special_values
 from jax._src.lib import native, xla_client
 from jax._src.runtime import array, transfer
 from jax._src.tracing import avals, jaxprs
@@ -53,22 +51,22 @@ class CompiledJaxpr:
         computed = iter(
             () if self.executable is None else self.executable.execute(inputs)
         )
-        results: list[Any] = []
-        for aval, source in zip(self.out_avals, self.forwarded):
-            if source is None:
-                buffer = next(computed)
-            else:
-                buffer = buffer_of(source).copy_to_device(self.device)
-            if aval.dtype == dtypes.float0:
-                results.append(np.zeros(aval.shape, dtypes.float0))
-            else:
-                results.append(array.ArrayImpl(aval, buffer, committed))
+        buffers = [
+            [next(computed) for _ in range(results.aval_to_num_buffers(aval))]
+            if source is None
+            else [buffer_of(source).copy_to_device(self.device)]
+            for aval, source in zip(self.out_avals, self.forwarded)
+        ]
+        sticky = self.device if committed else None
+        values = results.SimpleResultHandler(
+            [results.aval_to_result_handler(sticky, aval) for aval in self.out_avals]
+        )(buffers)
         if special_values.needs_check_special():
             kept = [args[index] for index in self.kept_inputs]
             special_values.check_results(
-                self.name, self.jaxpr, kept, results, blame_caller=blame_caller
+                self.name, self.jaxpr, kept, values, blame_caller=blame_caller
             )
-        return results
+        return values
 
     def fast_path(
         self, out_tree: native.PyTreeDef, committed: bool

@@ -29,6 +29,8 @@ def _watched_kinds() -> list[str]:
 
 
 def _holds(value: Any, kind: str) -> bool:
+    if isinstance(value, int | float | complex):
+        value = np.asarray(value)
     if not dtypes.issubdtype(value.dtype, np.inexact):
         return False
     contents = value.numpy() if hasattr(value, "numpy") else np.asarray(value)

@@ -133,7 +133,7 @@ def pure_callback(
         callback,
         result_shape_dtypes,
         (args, kwargs),
-        vectorized=bool(vectorized),
+        vectorized=vectorized,
     )
 
 
@@ -156,7 +156,7 @@ def io_callback(
         callback,
         result_shape_dtypes,
         (args, kwargs),
-        ordered=bool(ordered),
+        ordered=ordered,
     )
 
 
@@ -184,7 +184,7 @@ def debug_callback(
         call,
         None,
         (tuple(arrays), {}),
-        ordered=bool(ordered),
+        ordered=ordered,
     )
 
 

@@ -11,7 +11,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from jax._src import config, dispatch, source_info_util, util
+from jax._src import config, dispatch, util
 from jax._src.execution import native_context, reporting
 from jax._src.higher_order import flattening, pjit, stages, static_arguments
 from jax._src.lib import native, xla_client
@@ -139,11 +139,7 @@ class _Jitted:
         if traced is not None:
             return traced
         message = f"Finished tracing {self.name} in {{elapsed_time}} sec"
-        # Callers in other named scopes share the jaxpr.
-        with (
-            source_info_util.in_scope(""),
-            dispatch.log_elapsed_time(message, reporting.TRACING_EVENT),
-        ):
+        with dispatch.log_elapsed_time(message, reporting.TRACING_EVENT):
             return self._trace(key, call, in_tree, in_avals)
 
     def _trace(
@@ -175,7 +171,9 @@ class _Jitted:
             # Transforming the equations one by one is cheaper than deriving jaxprs. A
             # call is worth keeping only where it saves dispatches.
             if trace.is_staging() or len(closed.eqns) <= 1:
-                results = jaxprs.eval_jaxpr(closed.jaxpr, closed.consts, *args)
+                results = jaxprs.eval_jaxpr(
+                    closed.jaxpr, closed.consts, *args, propagate_source_info=False
+                )
                 return [_as_array(result) for result in results]
         params = {"jaxpr": closed, "name": self.name, "inline": self.inline}
         return top.process_primitive(pjit.pjit_p, args, params)
@@ -258,7 +256,7 @@ def jit(
         fun,
         static,
         inline=inline,
-        keep_unused=bool(keep_unused),
+        keep_unused=keep_unused,
         device=device,
         backend=backend,
     )

@@ -148,9 +148,7 @@ def lower_jaxpr(
     """The module. What else it needs to run is left in `context`, a new one."""
     builder = context.builder
     args = [builder.parameter(ir_type(aval)) for aval in closed.in_avals]
-    # Rules may trace, and their equations are in no scope of the caller's.
-    with source_info_util.in_scope(""):
-        return builder.module(name, emit_jaxpr(context, builder, closed, args))
+    return builder.module(name, emit_jaxpr(context, builder, closed, args))
 
 
 def lower_fun(fun: Callable[..., Any], multiple_results: bool = True) -> Rule:

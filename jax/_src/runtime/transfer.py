@@ -1,6 +1,6 @@
 """Moves concrete values onto devices, and chooses the device of a computation."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,10 @@ from jax._src import dtypes, xla_bridge
 from jax._src.lib import xla_client
 from jax._src.runtime import array
 from jax._src.tracing import avals
+
+# For a user's own type, which `pytype_aval_mappings` must know too: `handler(x, device)`
+# gives a sequence of its one buffer.
+device_put_handlers: dict[type, Callable[..., Sequence[xla_client.Buffer]]] = {}
 
 
 def to_buffer(
@@ -21,6 +25,9 @@ def to_buffer(
     if isinstance(value, array.ArrayImpl):
         buffer = value._live_buffer()
         return buffer if buffer.device is device else buffer.copy_to_device(device)
+    if (handler := device_put_handlers.get(type(value))) is not None:
+        (buffer,) = handler(value, device)
+        return buffer
     return device.client.buffer_from_pyval(avals.to_storage(value, aval), device)
 
 

@@ -152,7 +152,10 @@ def cached_on_jaxpr(derive: F) -> F:
             table = closed.derived = util.BoundedCache(256)
         key = (derive, args, config.trace_context())
         found = table.get(key)
-        return table.put(key, derive(closed, *args)) if found is None else found
+        if found is not None:
+            return found
+        with source_info_util.in_scope(""):
+            return table.put(key, derive(closed, *args))
 
     return cast(F, memoised)
 
@@ -172,8 +175,14 @@ def read_atoms(values: dict[Var, Any], atoms: Sequence[Atom]) -> list[Any]:
     return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
 
 
-def eval_jaxpr(jaxpr: Jaxpr, consts: Sequence[Any], *args: Any) -> list[Any]:
-    """Binds each equation in turn, so the evaluation can itself be transformed."""
+def eval_jaxpr(
+    jaxpr: Jaxpr, consts: Sequence[Any], *args: Any, propagate_source_info: bool = True
+) -> list[Any]:
+    """Binds each equation in turn, so the evaluation can itself be transformed.
+
+    With `propagate_source_info`, what an equation gives rise to keeps its line and its
+    named scope; without, it takes the caller's.
+    """
     if len(args) != len(jaxpr.invars):
         raise TypeError(
             f"The jaxpr takes {len(jaxpr.invars)} arguments, got {len(args)}."
@@ -183,8 +192,14 @@ def eval_jaxpr(jaxpr: Jaxpr, consts: Sequence[Any], *args: Any) -> list[Any]:
     last_reader = {atom: eqn for eqn in jaxpr.eqns for atom in eqn.invars}
     for atom in jaxpr.outvars:
         last_reader.pop(atom, None)
+    caller = source_info_util.replayed()
     for eqn in jaxpr.eqns:
-        result = eqn.primitive.bind(*read_atoms(values, eqn.invars), **eqn.params)
+        source = eqn.source_info if propagate_source_info else caller
+        source_info_util.set_replayed(source)
+        try:
+            result = eqn.primitive.bind(*read_atoms(values, eqn.invars), **eqn.params)
+        finally:
+            source_info_util.set_replayed(caller)
         if eqn.primitive.multiple_results:
             values.update(zip(eqn.outvars, result, strict=True))
         else:

@@ -220,7 +220,8 @@ def stage(
 
     The names are for error messages.
     """
-    with StagingTrace(name) as recorder:
+    # Scopes in a jaxpr are relative to the equation that calls it.
+    with source_info_util.in_scope(""), StagingTrace(name) as recorder:
         recorder.name_parameters = name_parameters
         return recorder.finish(
             function(*[recorder.new_parameter(aval) for aval in in_avals])

@@ -1,0 +1,29 @@
+"""Questions about a jaxpr and all those nested in it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jax._src.tracing import jaxprs
+
+
+def _equations(jaxpr: jaxprs.Jaxpr) -> Iterator[jaxprs.JaxprEqn]:
+    """Visits a jaxpr once, however many equations share it."""
+    pending, seen = [jaxpr], {jaxpr}
+    while pending:
+        current = pending.pop()
+        yield from current.eqns
+        for inner in jaxprs.subjaxprs(current):
+            if inner not in seen:
+                seen.add(inner)
+                pending.append(inner)
+
+
+def jaxpr_has_primitive(jaxpr: jaxprs.Jaxpr, prim_name: str) -> bool:
+    """Whether the name of any primitive in use contains `prim_name`."""
+    return any(prim_name in eqn.primitive.name for eqn in _equations(jaxpr))
+
+
+def jaxpr_literals(jaxpr: jaxprs.Jaxpr) -> Iterator[Any]:
+    """The value of each literal operand."""
+    for eqn in _equations(jaxpr):
+        yield from (x.val for x in eqn.invars if isinstance(x, jaxprs.Literal))

@@ -1,0 +1,59 @@
+"""Tables, by the type of an abstract value, that turn buffers into a user's values."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from jax._src import dtypes
+from jax._src.lib import xla_client
+from jax._src.runtime import array
+from jax._src.tracing import avals
+
+# `handler(*buffers)` gives one result.
+ResultHandler = Callable[..., Any]
+
+
+def array_result_handler(
+    sticky_device: xla_client.Device | None, aval: avals.ShapedArray
+) -> ResultHandler:
+    """Makes arrays of type `aval`, which are committed if there is a `sticky_device`."""
+    if aval.dtype == dtypes.float0:
+        return lambda buffer: np.zeros(aval.shape, dtypes.float0)
+    return lambda buffer: array.ArrayImpl(aval, buffer, sticky_device is not None)
+
+
+result_handlers: dict[type, Callable[..., ResultHandler]] = {
+    avals.ShapedArray: array_result_handler
+}
+num_buffers_handlers: dict[type, Callable[[Any], int]] = {
+    avals.ShapedArray: lambda aval: 1
+}
+
+
+def _entry(table: dict[type, Any], table_name: str, aval: Any) -> Any:
+    for base in type(aval).__mro__:
+        if base in table:
+            return table[base]
+    raise TypeError(f"{table_name} has no entry for the type {type(aval)}.")
+
+
+def aval_to_result_handler(
+    sticky_device: xla_client.Device | None, aval: Any
+) -> ResultHandler:
+    return _entry(result_handlers, "result_handlers", aval)(sticky_device, aval)
+
+
+def aval_to_num_buffers(aval: Any) -> int:
+    return _entry(num_buffers_handlers, "num_buffers_handlers", aval)(aval)
+
+
+class SimpleResultHandler:
+    """Applies each of `handlers` to the buffers of its own result."""
+
+    def __init__(self, handlers: Sequence[ResultHandler]) -> None:
+        self.handlers = handlers
+
+    def __call__(self, buffers: Sequence[Sequence[xla_client.Buffer]]) -> list[Any]:
+        pairs = zip(self.handlers, buffers, strict=True)
+        return [handler(*own) for handler, own in pairs]
