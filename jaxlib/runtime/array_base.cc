@@ -3,6 +3,10 @@
 #include <structmember.h>
 
 #include <cstddef>
+#include <exception>
+
+#include "jaxlib/runtime/host_transfer.h"
+#include "jaxlib/runtime/tensor.h"
 
 namespace jaxlib {
 namespace {
@@ -36,6 +40,34 @@ int Init(PyObject* self, PyObject* args, PyObject* kwargs) {
   return 0;
 }
 
+// Hands the request to a NumPy view, which then owns the memory for `view`.
+int ExportBuffer(PyObject* self, Py_buffer* view, int flags) {
+  view->obj = nullptr;
+  try {
+    if (Self(self).buffer == nullptr) {
+      Raise(PyExc_BufferError, "The array has not been initialised.");
+    }
+    Tensor tensor = Self(self).Buffer().LiveTensor();
+    Ref dtype = Attribute(Self(self).aval, "dtype");
+    // A key, for one, is stored as integers but is not made of them.
+    if (!Equal(dtype.get(), tensor.type.element.dtype.get())) {
+      Raise(PyExc_BufferError, "An array of dtype %S has no buffer format.",
+            dtype.get());
+    }
+    if (PyObject_GetBuffer(ViewAsNumpy(tensor).get(), view, flags) < 0) {
+      RaiseFromPending(PyExc_BufferError,
+                       "An array of dtype %S cannot give the buffer asked for. "
+                       "It is read-only and row-major, and needs a dtype that "
+                       "the buffer protocol has a format for.",
+                       dtype.get());
+    }
+    return 0;
+  } catch (const std::exception& error) {
+    SetPythonError(error);
+    return -1;
+  }
+}
+
 int Traverse(PyObject* self, visitproc visit, void* arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(Self(self).aval);
@@ -65,13 +97,11 @@ void AddArrayBaseType(PyObject* module) {
       {"__weaklistoffset__", T_PYSSIZET, offsetof(ArrayObject, weak_references),
        READONLY, nullptr},
       {}};
-  PyType_Slot slots[] = {Slot(Py_tp_new, PyType_GenericNew),
-                         Slot(Py_tp_init, Init),
-                         Slot(Py_tp_traverse, Traverse),
-                         Slot(Py_tp_clear, Clear),
-                         Slot(Py_tp_dealloc, Dealloc),
-                         {Py_tp_members, members},
-                         {}};
+  PyType_Slot slots[] = {
+      Slot(Py_tp_new, PyType_GenericNew), Slot(Py_tp_init, Init),
+      Slot(Py_tp_traverse, Traverse),     Slot(Py_tp_clear, Clear),
+      Slot(Py_tp_dealloc, Dealloc),       Slot(Py_bf_getbuffer, ExportBuffer),
+      {Py_tp_members, members},           {}};
   array_base_type =
       AddType(module, "jaxlib.runtime.native.ArrayBase", sizeof(ArrayObject),
               Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC, slots);

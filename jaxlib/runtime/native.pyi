@@ -226,7 +226,8 @@ class ArrayBase:
     Subclass it together with any plain Python base (one without slots of its own).
     `JitFunction` makes instances without calling `__new__` or `__init__`, so the
     subclass must work with these three fields alone. Instances accept weak
-    references: do not list `__weakref__` in a subclass's `__slots__`.
+    references: do not list `__weakref__` in a subclass's `__slots__`. They
+    export a read-only buffer if `aval.dtype` is the dtype of `_buffer`.
     """
 
     def __init__(self, aval: Any, buffer: Buffer, committed: bool) -> None: ...

@@ -7,6 +7,7 @@ import numpy as np
 
 from jax._src import basearray, dtypes, xla_bridge
 from jax._src.lib import native, xla_client
+from jax._src.runtime import dlpack_export
 from jax._src.tracing import avals, trace
 
 
@@ -93,6 +94,22 @@ class ArrayImpl(native.ArrayBase, basearray.Array):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(self._numpy(), dtype=dtype, copy=copy)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if isinstance(self.aval.dtype, dtypes.ExtendedDType):
+            raise BufferError(f"DLPack cannot describe the dtype {self.dtype}.")
+        buffer = self._live_buffer()
+        return dlpack_export.export(buffer, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return dlpack_export.HOST
 
     def item(self, *args: Any) -> Any:
         return self._numpy().item(*args)

@@ -6,7 +6,7 @@ import numpy as np
 
 from jax._src import dtypes, xla_bridge
 from jax._src.lib import native, xla_client
-from jax._src.runtime import array, dlpack_export
+from jax._src.runtime import array
 from jax._src.tracing import avals
 
 
@@ -34,15 +34,13 @@ def to_dlpack(
     """
     if not isinstance(x, array.ArrayImpl):
         raise TypeError(f"to_dlpack takes a concrete jax.Array, but got {type(x)}.")
-    if isinstance(x.dtype, dtypes.ExtendedDType):
-        raise BufferError(f"DLPack cannot describe the dtype {x.dtype}.")
     buffer = x._live_buffer()
     if src_device is not None and src_device is not buffer.device:
         raise ValueError(
             f"src_device is {src_device!r}, but the array is on {buffer.device!r}."
         )
-    return dlpack_export.export(
-        buffer, stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
+    return x.__dlpack__(
+        stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
     )
 
 

@@ -18,13 +18,12 @@ HOST = (DLDeviceType.kDLCPU, 0)
 
 def export(
     buffer: xla_client.Buffer,
-    *,
-    stream: Any = None,
-    max_version: tuple[int, int] | None = None,
-    dl_device: tuple[int, int] | None = None,
-    copy: bool | None = None,
+    stream: Any,
+    max_version: tuple[int, int] | None,
+    dl_device: tuple[int, int] | None,
+    copy: bool | None,
 ) -> Any:
-    """A capsule for `buffer`. The keywords are those of `__dlpack__`."""
+    """A capsule for `buffer`. The other arguments are those of `__dlpack__`."""
     if stream is not None:
         raise BufferError(f"Host memory has no streams, but got stream={stream!r}.")
     if dl_device is not None and tuple(dl_device) != HOST:

@@ -1,4 +1,4 @@
-"""DLPack, with NumPy on the other side."""
+"""DLPack and the buffer protocol, with NumPy on the other side."""
 
 import weakref
 
@@ -22,19 +22,6 @@ LAYOUTS = {
 }
 
 
-class Producer:
-    """Offers an array to NumPy through `to_dlpack`."""
-
-    def __init__(self, x):
-        self.x = x
-
-    def __dlpack__(self, **options):
-        return dlpack.to_dlpack(self.x, **options)
-
-    def __dlpack_device__(self):
-        return 1, 0
-
-
 def aligned(dtype):
     values = (np.arange(24) % 7).astype(dtype)
     raw = np.empty(values.nbytes + 64, np.uint8)
@@ -49,12 +36,12 @@ def test_both_directions(dtype, layout):
     expected = LAYOUTS[layout](aligned(dtype))
     x = dlpack.from_dlpack(expected)
     np.testing.assert_array_equal(np.asarray(x), expected, strict=True)
-    np.testing.assert_array_equal(np.from_dlpack(Producer(x)), expected, strict=True)
+    np.testing.assert_array_equal(np.from_dlpack(x), expected, strict=True)
 
 
 def test_an_export_is_shared_read_only_and_outlives_the_array():
     x = jnp.array([1, 2, 3])
-    view = np.from_dlpack(Producer(x))
+    view = np.from_dlpack(x)
     assert view.ctypes.data == x.unsafe_buffer_pointer() and not view.flags.writeable
     x.delete()
     assert view.tolist() == [1, 2, 3]
@@ -126,3 +113,24 @@ def test_what_cannot_be_exported():
         dlpack.to_dlpack(jax.random.key(0))
     with pytest.raises(TypeError, match="concrete"):
         jax.jit(dlpack.to_dlpack)(x)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("layout", ["dense", "scalar"])
+def test_a_memoryview_is_shared_read_only_and_outlives_the_array(dtype, layout):
+    expected = LAYOUTS[layout](aligned(dtype))
+    x = jnp.array(expected)
+    view = memoryview(x)
+    assert view.readonly and np.asarray(view).ctypes.data == x.unsafe_buffer_pointer()
+    x.delete()
+    np.testing.assert_array_equal(np.asarray(view), expected, strict=True)
+    with pytest.raises(RuntimeError, match="deleted"):
+        memoryview(x)
+
+
+def test_dtypes_with_no_buffer_format():
+    x = jnp.array([1, 2], jnp.bfloat16)
+    for array in (x, jax.random.key(0)):
+        with pytest.raises(BufferError, match="format"):
+            memoryview(array)
+    assert np.asarray(x).dtype == jnp.bfloat16
