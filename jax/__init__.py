@@ -35,6 +35,9 @@ from jax._src.higher_order.custom.vjp import custom_vjp as custom_vjp
 from jax._src.higher_order.jit import jit as jit
 from jax._src.higher_order.naming import named_call as named_call
 from jax._src.higher_order.naming import named_scope as named_scope
+from jax._src.higher_order.remat.policies import (
+    checkpoint_policies as checkpoint_policies,
+)
 from jax._src.lib.xla_client import Device as Device
 from jax._src.top import install as _install  # noqa: F401
 from jax._src.top.environment_info import (
@@ -44,6 +47,8 @@ from jax._src.tracing.trace import ensure_compile_time_eval as ensure_compile_ti
 from jax._src.transforms.abstract import ShapeDtypeStruct as ShapeDtypeStruct
 from jax._src.transforms.abstract import eval_shape as eval_shape
 from jax._src.transforms.abstract import make_jaxpr as make_jaxpr
+from jax._src.transforms.checkpointing import checkpoint as checkpoint
+from jax._src.transforms.checkpointing import remat as remat
 from jax._src.transforms.closures import closure_convert as closure_convert
 from jax._src.transforms.closures import custom_gradient as custom_gradient
 from jax._src.transforms.derivatives import jvp as jvp
