@@ -12,6 +12,7 @@ from typing import Any
 
 from jax._src import config, dtypes, util
 from jax._src.higher_order import flattening
+from jax._src.higher_order.control_flow import derived
 from jax._src.lax import conversion
 from jax._src.lib import native
 from jax._src.runtime import transfer
@@ -82,6 +83,20 @@ def trace_body(
     return traces.put(
         key, Body(jaxprs.ClosedJaxpr(opened, []), captured, flat.out_tree)
     )
+
+
+def share_captures(
+    traced: Sequence[Body],
+) -> tuple[tuple[jaxprs.ClosedJaxpr, ...], list[Any]]:
+    """The jaxprs, each taking what any of them captured, and those values."""
+    captured = {id(value): value for body in traced for value in body.captured}
+    shared = []
+    for body in traced:
+        own = {id(value): place for place, value in enumerate(body.captured)}
+        inputs = [own.get(key, avals.get_aval(x)) for key, x in captured.items()]
+        rest = range(len(own), len(body.jaxpr.in_avals))
+        shared.append(derived.rewire(body.jaxpr, [*inputs, *rest]))
+    return tuple(shared), list(captured.values())
 
 
 def leaf_avals(tree: Any, name: str, construct: str) -> list[avals.ShapedArray]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from jax._src import config
-from jax._src.higher_order.control_flow import bodies, derived
+from jax._src.higher_order.control_flow import bodies
 from jax._src.higher_order.control_flow.cond_primitive import cond_p
 from jax._src.lax import arithmetic, comparison, conversion, creation, families
 from jax._src.lib import native
@@ -136,14 +136,7 @@ def _branch(
             (first.out_tree, body.out_tree),
             (first.jaxpr.out_avals, body.jaxpr.out_avals),
         )
-    # Each branch takes what any of them captured.
-    captured = {id(value): value for body in traced for value in body.captured}
-    branches = []
-    for body in traced:
-        own = {id(value): place for place, value in enumerate(body.captured)}
-        inputs = [own.get(key, avals.get_aval(x)) for key, x in captured.items()]
-        rest = range(len(own), len(own) + len(leaves))
-        branches.append(derived.rewire(body.jaxpr, [*inputs, *rest]))
+    branches, captured = bodies.share_captures(traced)
     index = conversion.convert(index, np.int32)
-    results = cond_p.bind(index, *captured.values(), *leaves, branches=tuple(branches))
+    results = cond_p.bind(index, *captured, *leaves, branches=branches)
     return first.out_tree.unflatten(results)

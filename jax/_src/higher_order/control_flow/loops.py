@@ -51,7 +51,10 @@ def while_loop(
     in_tree = native.flatten((init_val,))[1]
     test = bodies.trace_body(cond_fun, in_tree, types, "while_loop")
     verdict = test.out_tree.unflatten(test.jaxpr.out_avals)
-    if verdict is not avals.ShapedArray((), np.bool_):
+    if not (
+        isinstance(verdict, avals.ShapedArray)
+        and avals.same_type(verdict, avals.ShapedArray((), np.bool_))
+    ):
         raise TypeError(f"cond_fun must return a boolean scalar, got {verdict}.")
     return body.out_tree.unflatten(
         while_primitive.bind(
@@ -93,7 +96,7 @@ def scan(
     types = bodies.leaf_avals(xs, "xs", "scan")
     row = x_tree.unflatten([aval.update(shape=aval.shape[1:]) for aval in types])
     body, carry = bodies.trace_loop_body(f, init, (row,), _carry_tree, "scan")
-    params = {"length": length, "reverse": bool(reverse), "unroll": unroll}
+    params = {"length": length, "reverse": reverse, "unroll": unroll}
     results = scan_primitive.bind(body.jaxpr, [*body.captured], carry, leaves, params)
     final, ys = body.out_tree.unflatten(results)
     return final, ys

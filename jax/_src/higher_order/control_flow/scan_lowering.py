@@ -24,7 +24,8 @@ class _Scan:
     num_carry: int
 
     def index(self, ctx: Context, value: int) -> ir.Value:
-        return ctx.constant(value, np.int32 if self.length < 2**31 else np.int64)
+        dtype = np.dtype(np.int32 if self.length < 2**31 else np.int64)
+        return ctx.constant(value, dtype)
 
     def corner(self, ctx: Context, array: ir.Value, row: ir.Value) -> list[ir.Value]:
         return [row, *[self.index(ctx, 0) for _ in array.type.shape[1:]]]
