@@ -6,6 +6,10 @@ from jax._src.higher_order.control_flow.loops import fori_loop as fori_loop
 from jax._src.higher_order.control_flow.loops import map as map
 from jax._src.higher_order.control_flow.loops import scan as scan
 from jax._src.higher_order.control_flow.loops import while_loop as while_loop
+from jax._src.higher_order.control_flow.solves import (
+    custom_linear_solve as custom_linear_solve,
+)
+from jax._src.higher_order.control_flow.solves import custom_root as custom_root
 from jax._src.lax.arithmetic import abs as abs
 from jax._src.lax.arithmetic import abs_p as abs_p
 from jax._src.lax.arithmetic import add as add
