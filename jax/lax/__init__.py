@@ -108,6 +108,7 @@ from jax._src.lax.convolution import conv_general_dilated as conv_general_dilate
 from jax._src.lax.convolution import (
     conv_general_dilated_local as conv_general_dilated_local,
 )
+from jax._src.lax.convolution import conv_general_dilated_p as conv_general_dilated_p
 from jax._src.lax.convolution import (
     conv_general_dilated_patches as conv_general_dilated_patches,
 )
@@ -133,6 +134,7 @@ from jax._src.lax.cumulative import cumsum as cumsum
 from jax._src.lax.cumulative import cumsum_p as cumsum_p
 from jax._src.lax.deprecated import tie_in as tie_in
 from jax._src.lax.folding import reduce as reduce
+from jax._src.lax.folding import reduce_p as reduce_p
 from jax._src.lax.gathering import GatherDimensionNumbers as GatherDimensionNumbers
 from jax._src.lax.gathering import GatherScatterMode as GatherScatterMode
 from jax._src.lax.gathering import gather as gather
@@ -141,7 +143,10 @@ from jax._src.lax.gathering import index_take as index_take
 from jax._src.lax.narrowing import reduce_precision as reduce_precision
 from jax._src.lax.narrowing import reduce_precision_p as reduce_precision_p
 from jax._src.lax.pooling import reduce_window as reduce_window
+from jax._src.lax.pooling import reduce_window_max_p as reduce_window_max_p
+from jax._src.lax.pooling import reduce_window_min_p as reduce_window_min_p
 from jax._src.lax.pooling import reduce_window_shape_tuple as reduce_window_shape_tuple
+from jax._src.lax.pooling import reduce_window_sum_p as reduce_window_sum_p
 from jax._src.lax.prefix_scan import associative_scan as associative_scan
 from jax._src.lax.reductions import argmax as argmax
 from jax._src.lax.reductions import argmax_p as argmax_p
@@ -225,16 +230,29 @@ from jax._src.lax.sorting import sort_p as sort_p
 from jax._src.lax.sorting import top_k as top_k
 from jax._src.lax.sorting import top_k_p as top_k_p
 from jax._src.lax.special import bessel_i0e as bessel_i0e
+from jax._src.lax.special import bessel_i0e_p as bessel_i0e_p
 from jax._src.lax.special import bessel_i1e as bessel_i1e
+from jax._src.lax.special import bessel_i1e_p as bessel_i1e_p
 from jax._src.lax.special import betainc as betainc
 from jax._src.lax.special import digamma as digamma
+from jax._src.lax.special import digamma_p as digamma_p
 from jax._src.lax.special import igamma as igamma
 from jax._src.lax.special import igamma_grad_a as igamma_grad_a
+from jax._src.lax.special import igamma_grad_a_p as igamma_grad_a_p
+from jax._src.lax.special import igamma_p as igamma_p
 from jax._src.lax.special import igammac as igammac
+from jax._src.lax.special import igammac_p as igammac_p
 from jax._src.lax.special import lgamma as lgamma
+from jax._src.lax.special import lgamma_p as lgamma_p
 from jax._src.lax.special import polygamma as polygamma
+from jax._src.lax.special import polygamma_p as polygamma_p
 from jax._src.lax.special import random_gamma_grad as random_gamma_grad
+from jax._src.lax.special import random_gamma_grad_p as random_gamma_grad_p
+from jax._src.lax.special import (
+    regularized_incomplete_beta_p as regularized_incomplete_beta_p,
+)
 from jax._src.lax.special import zeta as zeta
+from jax._src.lax.special import zeta_p as zeta_p
 from jax._src.lax.transcendental import acos as acos
 from jax._src.lax.transcendental import acos_p as acos_p
 from jax._src.lax.transcendental import acosh as acosh
