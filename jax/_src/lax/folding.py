@@ -102,12 +102,11 @@ def _initial_value(name: str, initial: Any, operand: ShapedArray) -> Any:
         return initial
     if not aval.weak_type:
         families.common_dtype(name, operand, aval)
-    if isinstance(initial, Tracer):
-        return conversion.convert(initial, operand.dtype, operand.weak_type)
-    if not np.isfinite(initial) and not families.is_kind(
-        operand.dtype, FLOAT | COMPLEX
+    # An infinity saturates, so `-inf` also starts a maximum of integers.
+    if isinstance(initial, Tracer) or not (
+        np.isfinite(initial) or families.is_kind(operand.dtype, FLOAT | COMPLEX)
     ):
-        raise TypeError(f"{name} cannot start from {initial} in dtype {operand.dtype}.")
+        return conversion.convert(initial, operand.dtype, operand.weak_type)
     return np.asarray(initial).astype(operand.dtype)
 
 

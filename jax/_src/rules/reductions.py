@@ -10,22 +10,12 @@ import numpy as np
 from jax._src.lax import conversion, families, reductions, shapes, slicing
 from jax._src.lax.arithmetic import add, div, mul
 from jax._src.lax.comparison import eq
-from jax._src.lax.families import BOOLEAN, COMPLEX, FLOAT, INEXACT, Axes
+from jax._src.lax.families import INEXACT, Axes
+from jax._src.lax.folding import extreme
 from jax._src.lib import ir
 from jax._src.rules import derivatives, emitting, mapping
 from jax._src.tracing.avals import ShapedArray, get_aval
 from jax._src.tracing.primitive import Primitive
-
-
-def _extreme(dtype: np.dtype, *, greatest: bool) -> Any:
-    infinity = math.inf if greatest else -math.inf
-    if families.is_kind(dtype, COMPLEX):
-        return complex(infinity, infinity)
-    if families.is_kind(dtype, FLOAT):
-        return infinity
-    if families.is_kind(dtype, BOOLEAN):
-        return greatest
-    return np.iinfo(dtype).max if greatest else np.iinfo(dtype).min
 
 
 def _batch(
@@ -50,10 +40,10 @@ def _define_fold(
 _define_fold(reductions.reduce_sum_p, "add", lambda _: 0)
 _define_fold(reductions.reduce_prod_p, "multiply", lambda _: 1)
 _define_fold(
-    reductions.reduce_max_p, "maximum", functools.partial(_extreme, greatest=False)
+    reductions.reduce_max_p, "maximum", functools.partial(extreme, greatest=False)
 )
 _define_fold(
-    reductions.reduce_min_p, "minimum", functools.partial(_extreme, greatest=True)
+    reductions.reduce_min_p, "minimum", functools.partial(extreme, greatest=True)
 )
 _define_fold(reductions.reduce_and_p, "and", lambda _: -1)
 _define_fold(reductions.reduce_or_p, "or", lambda _: 0)
@@ -134,7 +124,7 @@ def _define_search(primitive: Primitive, *, greatest: bool) -> None:
         (axis,), shape, dtype = axes, x.type.shape, x.type.dtype
         op, start = (
             "maximum" if greatest else "minimum",
-            _extreme(dtype, greatest=not greatest),
+            extreme(dtype, greatest=not greatest),
         )
         best = builder.op(
             "broadcast_in_dim",

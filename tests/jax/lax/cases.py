@@ -505,3 +505,74 @@ fixed(
     real(2, 3),
     smooth=False,
 )
+
+# Windows and general reductions.
+
+for operand in (real, cplx):
+    fixed(
+        "conv",
+        ((2,), "VALID"),
+        lambda x, w: np.einsum("ncpk,ock->nop", x.reshape(1, 2, 2, 2), w),
+        operand(1, 2, 4),
+        operand(3, 2, 2),
+    )
+for name, start, reference in [
+    ("add", 0.0, np.add),
+    ("max", -np.inf, np.maximum),
+    ("min", np.inf, np.minimum),
+]:
+    case(
+        f"reduce_window_{name}",
+        lambda x, start=start, name=name: lax.reduce_window(
+            x, start, getattr(lax, name), (2,), (1,), "VALID"
+        ),
+        lambda x, reference=reference: reference(x[:-1], x[1:]),
+        real(4),
+    )
+case(
+    "reduce",
+    lambda x: lax.reduce(x, 0.0, lambda a, b: a + b + a * b, (0,)),
+    lambda x: np.prod(1 + x, 0) - 1,
+    real(3, 2, low=-0.5, high=0.5),
+)
+
+# Special functions. Parameters without second derivatives are held fixed.
+
+for name, reference, parameters in [
+    ("lgamma", special.gammaln, ()),
+    ("digamma", special.digamma, ()),
+    ("bessel_i0e", special.i0e, ()),
+    ("bessel_i1e", special.i1e, ()),
+    ("polygamma", special.polygamma, (1,)),
+    ("zeta", special.zeta, (2,)),
+    ("igamma", special.gammainc, (2,)),
+    ("igammac", special.gammaincc, (2,)),
+    ("betainc", special.betainc, (2, 3)),
+]:
+    case(
+        name,
+        lambda x, name=name, parameters=parameters: getattr(lax, name)(
+            *(lax.full_like(x, p) for p in parameters), x
+        ),
+        lambda x, reference=reference, parameters=parameters: reference(
+            *parameters, x
+        ).astype(x.dtype),
+        real(2, low=0.3, high=0.9),
+    )
+
+
+def _gamma_slope(a, x, quantile=False):
+    """The power series of the lower tail, differentiated term by term."""
+    n, wide = np.arange(60.0)[:, None] + a, x.astype(float)
+    terms = np.exp(n * np.log(wide) - wide - special.gammaln(n + 1))
+    slope = np.sum(terms * (np.log(wide) - special.digamma(n + 1)), 0)
+    return (-slope * wide / (terms[0] * a) if quantile else slope).astype(x.dtype)
+
+
+for name, quantile in [("igamma_grad_a", False), ("random_gamma_grad", True)]:
+    same(
+        name,
+        functools.partial(_gamma_slope, quantile=quantile),
+        *[real(2, low=0.5, high=3)] * 2,
+        smooth=False,
+    )

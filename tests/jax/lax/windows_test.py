@@ -231,6 +231,11 @@ def test_a_tied_maximum_gives_its_gradient_to_the_first():
     np.testing.assert_array_equal(slope, np.float32([1, 0, 0, 1, 1]), strict=True)
 
 
+def test_an_infinite_initial_value_saturates_for_integers():
+    out = lax.reduce_window(np.int8([-5, -7, -9]), -np.inf, lax.max, (2,), (2,), "SAME")
+    np.testing.assert_array_equal(out, np.int8([-5, -9]), strict=True)
+
+
 def test_several_operands_reduce_together():
     def larger(a, b):
         return jax.tree_util.tree_map(functools.partial(lax.select, a[0] > b[0]), a, b)

@@ -276,6 +276,9 @@ NOT_TRANSPOSED = {
         max min nextafter pow reduce_max reduce_min reduce_prod rem rsqrt
         scatter-max scatter-min sign sin sinh sqrt tan tanh""",
     "not linear, along an axis": "cumlogsumexp cummax cummin cumprod sort top_k",
+    "not linear, over windows": "reduce reduce_window_max reduce_window_min",
+    "special functions": """bessel_i0e bessel_i1e digamma igamma igamma_grad_a igammac
+        lgamma polygamma random_gamma_grad regularized_incomplete_beta zeta""",
     "derivative is zero": "bitcast_convert_type ceil floor round stop_gradient",
     "result is discrete": """and argmax argmin clz eq ge gt is_finite le lt ne
         not or population_count random_unwrap random_wrap reduce_and reduce_or
