@@ -185,7 +185,7 @@ class XlaComputation:
             )
         return self._module
 
-    def hlo(self) -> "xla_client.XlaComputation":
+    def hlo(self) -> xla_client.XlaComputation:
         return xla_client.XlaComputation(self.mhlo())
 
     def compile(self) -> XlaCompiledComputation:

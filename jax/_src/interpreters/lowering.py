@@ -84,6 +84,7 @@ class LoweringRuleContext:
         return dataclasses.replace(self, **changes)
 
     def constant(self, value: Any, dtype: Any) -> ir.Value:
+        dtype = np.dtype(dtype) if isinstance(dtype, type) else dtype
         return self.builder.constant(np.asarray(value, avals.storage_dtype(dtype)))
 
 
