@@ -85,3 +85,4 @@ from jaxlib.xla.nested_ops import Reduce as Reduce
 from jaxlib.xla.nested_ops import Scatter as Scatter
 from jaxlib.xla.nested_ops import Tuple as Tuple
 from jaxlib.xla.nested_ops import While as While
+from jaxlib.xla.precision import ReducePrecision as ReducePrecision

@@ -12,7 +12,6 @@ import jax
 from jax._src import config
 from jax._src.lib import xla_bridge
 from jax._src.runtime.registry import Registry
-from jax.extend import backend
 
 
 def missing():
@@ -157,18 +156,17 @@ def test_cpu_alone_imports_no_plugin(site):
 
 
 def test_several_devices_then_a_fresh_start(tmp_path):
-    code = f"""
+    code = """
     import os
     import numpy as np
-    from {backend.__name__} import clear_backends
 
     double = jax.jit(lambda x: x + x)
     for device in jax.devices() * 2:
         y = double(jax.device_put(np.int32(device.id), device))
-        print(int(y), y.devices() == {{device}})
+        print(int(y), y.devices() == {device})
     double(1)
     os.environ["XLA_FLAGS"] = ""
-    clear_backends()
+    jax.clear_backends()
     print(jax.device_count(), double(1).devices() == set(jax.devices()))
     """
     flags = "--xla_other=1 --xla_force_host_platform_device_count=3"
