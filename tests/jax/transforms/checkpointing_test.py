@@ -74,3 +74,15 @@ def test_custom_rules_are_kept():
     f.defvjp(lambda x: (f(x), f(x)), lambda y, g: (3 * y * g,))
     second = jax.jit(jax.grad(jax.grad(checkpoint(f))))
     np.testing.assert_allclose(second(1.0), 9 * np.sin(1), rtol=1e-6)
+
+
+def test_scan_inside_and_outside():
+    def run(wrap, w):
+        step = wrap(lambda x, _: (jnp.sin(w @ x), x))
+        return jax.lax.scan(step, X, None, 4)[1].sum()
+
+    expected = jax.grad(lambda w: run(lambda f: f, w))(W)
+    inside = jax.grad(lambda w: run(checkpoint, w))
+    both = jax.grad(checkpoint(lambda w: run(checkpoint, w)))
+    for f in (inside, jax.jit(inside), jax.jit(both)):
+        np.testing.assert_allclose(f(W), expected, rtol=1e-5, atol=1e-6)

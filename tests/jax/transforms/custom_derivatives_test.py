@@ -29,6 +29,9 @@ def by_vjp(scale=1.0):
 WRAPPERS = {
     "plain": lambda f: f,
     "jit": jax.jit,
+    "scan": lambda f: lambda x: jax.lax.scan(lambda c, _: (f(c), None), x, None, 1)[0],
+    "invariant": lambda f: lambda x: jax.lax.map(lambda y: f(x) + y, 0 * XS)[1],
+    "cond": lambda f: lambda x: jax.lax.cond(x < 9, f, lambda x: x, x),
     "vmap": lambda f: lambda x: jax.vmap(f)(jnp.stack([x, x]))[1],
     "jit_vmap": lambda f: jax.jit(lambda x: jax.vmap(jax.jit(f))(x[None])[0]),
 }

@@ -154,7 +154,7 @@ def _apply_batched(
 
 
 @jaxprs.cached_on_jaxpr
-def _batch_body(
+def batch_body(
     body: ClosedJaxpr, size: int, dims: tuple[batching.BatchDim, ...]
 ) -> ClosedJaxpr:
     """Maps every result, since a rule may map one that the function does not."""
@@ -178,7 +178,7 @@ def _batch(
     size = batching.batch_size(args, dims)
     results = custom_jvp_call_p.bind(
         *args,
-        jaxpr=_batch_body(jaxpr, size, tuple(dims)),
+        jaxpr=batch_body(jaxpr, size, tuple(dims)),
         rule=functools.partial(_apply_batched, rule, dims, size),
         name=name,
     )

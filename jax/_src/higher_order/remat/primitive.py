@@ -13,6 +13,7 @@ import numpy as np
 
 from jax._src import util
 from jax._src.higher_order import pjit
+from jax._src.higher_order.control_flow import regions
 from jax._src.higher_order.custom import call
 from jax._src.interpreters import ad, batching, forward, lowering, partial_eval, reverse
 from jax._src.lib import ir
@@ -173,22 +174,8 @@ def _lower(
     if not (prevent_cse and differentiated):
         return call.lower_body(ctx, *args, jaxpr=jaxpr)
     # The compiler would merge the recomputation with the original, but never merges
-    # across a region's edge. Constants go in as operands, so as not to be embedded.
-    module, body = ctx.module_context, jaxpr.jaxpr
-    operands = [
-        module.constant(ctx.builder, const, var.aval)
-        for const, var in zip(jaxpr.consts, body.constvars)
-    ] + list(args)
-    opened = Jaxpr([], [*body.constvars, *body.invars], body.outvars, body.eqns)
-    inner = ir.Builder()
-    parameters = [inner.parameter(operand.type) for operand in operands]
-    results = lowering.emit_jaxpr(module, inner, ClosedJaxpr(opened, []), parameters)
-    return ctx.builder.multi_op(
-        "case",
-        ctx.constant(0, np.dtype("int32")),
-        *operands,
-        regions=[inner.region(results)],
-    )
+    # across a region's edge.
+    return regions.emit_case(ctx, ctx.constant(0, np.dtype("int32")), [jaxpr], args)
 
 
 _prune_body = jaxprs.cached_on_jaxpr(dead_code.prune)
