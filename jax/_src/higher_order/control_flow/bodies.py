@@ -181,7 +181,7 @@ def _promoted(leaf: Any, given: avals.ShapedArray, returned: avals.ShapedArray) 
     dtype = dtypes.result_type(given, returned)
     if dtype == given.dtype:
         return leaf
-    return conversion.convert(leaf, dtype, returned.weak_type)
+    return conversion.convert(leaf, dtype)
 
 
 def known_value(value: Any) -> Any:

@@ -98,8 +98,7 @@ def scan(
     body, carry = bodies.trace_loop_body(f, init, (row,), _carry_tree, "scan")
     params = {"length": length, "reverse": reverse, "unroll": unroll}
     results = scan_primitive.bind(body.jaxpr, [*body.captured], carry, leaves, params)
-    final, ys = body.out_tree.unflatten(results)
-    return final, ys
+    return body.out_tree.unflatten(results)
 
 
 def _carry_tree(out_tree: native.PyTreeDef) -> native.PyTreeDef:
