@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from jax._src import dtypes, util
-from jax._src.higher_order import flattening, static_arguments
+from jax._src.higher_order import flattening, stages, static_arguments
 from jax._src.lib import native
-from jax._src.tracing import avals, jaxprs, staging
+from jax._src.tracing import jaxprs, staging
 
 
 @dataclasses.dataclass(frozen=True, init=False, repr=False)
@@ -53,23 +53,13 @@ class ShapeDtypeStruct:
         return f"ShapeDtypeStruct(shape={self.shape}, dtype={self.dtype})"
 
 
-def _described_aval(value: Any) -> avals.ShapedArray:
-    """The type of an array, or of anything else that has a shape and a dtype."""
-    if avals.valid_jaxtype(value) or not (
-        hasattr(value, "shape") and hasattr(value, "dtype")
-    ):
-        return avals.get_aval(value)
-    dtype = dtypes.canonicalize_dtype(value.dtype, allow_extended_dtype=True)
-    return avals.ShapedArray(value.shape, dtype, getattr(value, "weak_type", False))
-
-
 def _trace(
     fun: Callable[..., Any], call: static_arguments.SplitCall, transformation: str
 ) -> tuple[jaxprs.ClosedJaxpr, Any]:
     place = flattening.describe(fun, transformation)
     leaves, in_tree = native.flatten(call.dynamic)
     flat = flattening.FlatFunction(call.with_static(fun), in_tree, place)
-    in_avals = [_described_aval(leaf) for leaf in leaves]
+    in_avals = [stages.described_aval(leaf) for leaf in leaves]
     closed = staging.stage(flat, in_avals, place, lambda: call.leaf_names(fun))
     return closed, flat.rebuild(
         [ShapeDtypeStruct(a.shape, a.dtype) for a in closed.out_avals]

@@ -4,17 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from jax._src import dtypes
-from jax._src.higher_order import flattening
+from jax._src.higher_order import flattening, stages
 from jax._src.interpreters import ad, partial_eval, reverse
 from jax._src.lib import native
 from jax._src.tracing import avals, dead_code, trace
 from jax._src.transforms import derivatives
-
-
-def _example_aval(example: Any) -> avals.ShapedArray:
-    if avals.valid_jaxtype(example):
-        return avals.get_aval(example)
-    return avals.ShapedArray(example.shape, dtypes.canonicalize_dtype(example.dtype))
 
 
 def linear_transpose(
@@ -29,7 +23,7 @@ def linear_transpose(
     flattening.check_callable(fun)
     place = flattening.describe(fun, "linear_transpose")
     examples, in_tree = native.flatten(primals)
-    in_avals = list(map(_example_aval, examples))
+    in_avals = list(map(stages.described_aval, examples))
     flat = flattening.FlatFunction(fun, in_tree, place)
     with partial_eval.PartialEvalTrace(place) as linear:
         recorded = linear.finish(flat(*map(linear.new_parameter, in_avals)))

@@ -86,3 +86,9 @@ def test_scan_inside_and_outside():
     both = jax.grad(checkpoint(lambda w: run(checkpoint, w)))
     for f in (inside, jax.jit(inside), jax.jit(both)):
         np.testing.assert_allclose(f(W), expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("prevent_cse", [True, False])
+def test_recomputation_is_compiled_apart(prevent_cse):
+    f = jax.jit(jax.grad(checkpoint(layers, prevent_cse=prevent_cse)))
+    assert ("stablehlo.case" in f.lower(W, X).as_text()) == prevent_cse

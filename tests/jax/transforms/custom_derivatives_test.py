@@ -187,3 +187,17 @@ def test_closure_convert(wrap):
         return apply(converted, 2.0, *values)
 
     assert jax.grad(wrap(outer))(3.0) == 20
+
+
+def test_rule_survives_in_a_loop_where_one_result_is_invariant():
+    f = custom.custom_vjp(lambda x, n: (jnp.sin(x), n + 1))
+    f.defvjp(lambda x, n: (f(x, n), x), lambda x, g: (2 * jnp.cos(x) * g[0], None))
+
+    def step(x):
+        return f(x, 2)[0]
+
+    def looped(x):
+        return jax.lax.scan(lambda c, _: (step(c), None), x, None, 3)[0]
+
+    expected = jax.grad(jax.grad(lambda x: step(step(step(x)))))(0.3)
+    close(jax.grad(jax.grad(looped))(0.3), expected)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from jax._src import util
+from jax._src.execution import special_values
 from jax._src.interpreters import ad, batching, forward, lowering, partial_eval, reverse
 from jax._src.lib import ir
 from jax._src.tracing import avals, jaxprs, printer, staging, trace
@@ -36,7 +37,8 @@ def call(
 ) -> list[Any]:
     """`function(*args)`, whose derivative is `rule`."""
     top = trace.find_top_trace(args)
-    if top.level == 0:
+    # Applied to tangents, the function is only ever transposed.
+    if top.level == 0 or isinstance(top, partial_eval.PartialEvalTrace):
         return function(*args)
     # Unstaged, the rule sees concrete values. But only staging finds out whether it
     # closes over the examples of an inner vmap.
@@ -185,16 +187,6 @@ def _batch(
     return results, [0] * len(results)
 
 
-def _partial_eval(
-    late: partial_eval.PartialEvalTrace, args: Sequence[Any], params: dict[str, Any]
-) -> list[Any]:
-    """Keeps the call whole, and so its rule, unless a result is known early."""
-    body = params["jaxpr"]
-    if all(partial_eval.split_jaxpr(body, tuple(map(late.owns, args))).unknown_results):
-        return late.record(custom_jvp_call_p, args, params)
-    return jaxprs.jaxpr_as_fun(body)(*args)
-
-
 def _transpose(
     cotangents: Sequence[Any], *args: Any, jaxpr: ClosedJaxpr, **_: Any
 ) -> list[Any]:
@@ -226,11 +218,12 @@ def define_as_call(primitive: Primitive) -> None:
         lambda *_, jaxpr, **__: (jaxpr.out_avals, jaxpr.effects)
     )
     lowering.register_lowering(primitive, lower_body)
+    special_values.call_primitives.add(primitive)
 
 
+# It has no rule for partial evaluation: a part split from the call would lose the rule.
 custom_jvp_call_p = _CustomCall("custom_jvp_call")
 define_as_call(custom_jvp_call_p)
 batching.primitive_batchers[custom_jvp_call_p] = _batch
-partial_eval.partial_eval_rules[custom_jvp_call_p] = _partial_eval
 ad.primitive_transposes[custom_jvp_call_p] = _transpose
 printer.shown_params[custom_jvp_call_p] = lambda params: {"jaxpr": params["jaxpr"]}
