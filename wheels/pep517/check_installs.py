@@ -50,8 +50,11 @@ def _try(
         (uv,) = (path for path in runfiles.paths("UV_PROGRAMS") if path.name == "uv")
         installer = [uv, "pip"]
         install = [*installer, "install", "--no-cache"]
-        # uv builds a git URL once more if it must first learn the project's name.
-        requirement = requirement.replace("git+", "jax @ git+", 1)
+        if requirement.startswith("git+"):
+            # uv builds a URL with no commit, and then again once it has pinned one.
+            head = ["git", "rev-parse", "HEAD"]
+            commit = environments.run(head, place.parent / "repository").strip()
+            requirement += f"@{commit}"
     wheels = runfiles.paths("REQUIRED_WHEELS")
     offline = ["--no-index", *(f"--find-links={wheel.parent}" for wheel in wheels)]
     variables = {**variables, "UV_PYTHON": str(environment.python)}
