@@ -81,8 +81,11 @@ def complete(
     if jaxlib is not None and jax.runtime_deps is not None:
         jax.runtime_deps.add(jaxlib.label)
     # Users reach public modules through the public labels, and so do tests and examples.
-    for public in [jax, *separate]:
+    for public in filter(None, [jax, jaxlib, *separate]):
         exported = public.exports or set()
         for target in targets.targets.values():
-            if target.label.top != "jax" and target.deps & exported:
+            # Of jaxlib's users only the examples cannot see its single modules.
+            top = target.label.top
+            outside = top == "examples" if public is jaxlib else top != "jax"
+            if outside and target.deps & exported:
                 target.deps = target.deps - exported | {public.label}
