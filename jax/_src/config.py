@@ -122,8 +122,8 @@ def _boolean(name: str, default: bool, *, affects_tracing: bool) -> Option[bool]
     )
 
 
-def _choice(name: str, *choices: str) -> Option[str]:
-    """An option that affects tracing, and whose default is the first of `choices`."""
+def _choice(name: str, *choices: str, affects_tracing: bool = True) -> Option[str]:
+    """An option whose default is the first of `choices`."""
 
     def check(value: Any) -> str:
         if value not in choices:
@@ -133,7 +133,10 @@ def _choice(name: str, *choices: str) -> Option[str]:
         return value
 
     return Option(
-        name, os.environ.get(name.upper()) or choices[0], check, affects_tracing=True
+        name,
+        os.environ.get(name.upper()) or choices[0],
+        check,
+        affects_tracing=affects_tracing,
     )
 
 
@@ -144,6 +147,16 @@ def _text(name: str) -> Option[str | None]:
         return value
 
     return Option(name, os.environ.get(name.upper()), check, affects_tracing=False)
+
+
+def _check_precision(value: Any) -> str | None:
+    names = ("default", "bfloat16", "high", "tensorfloat32", "highest", "float32")
+    if value is not None and value not in names:
+        raise ValueError(
+            f"jax_default_matmul_precision must be None or one of {', '.join(names)}, "
+            f"got {value!r}."
+        )
+    return value
 
 
 def _check_device(value: Any) -> Any:
@@ -162,6 +175,23 @@ threefry_partitionable = _boolean(
 numpy_rank_promotion = _choice("jax_numpy_rank_promotion", "allow", "warn", "raise")
 numpy_dtype_promotion = _choice("jax_numpy_dtype_promotion", "standard", "strict")
 default_device = Option("jax_default_device", None, _check_device, affects_tracing=True)
+default_matmul_precision = Option(
+    "jax_default_matmul_precision",
+    os.environ.get("JAX_DEFAULT_MATMUL_PRECISION") or None,
+    _check_precision,
+    affects_tracing=True,
+)
+traceback_filtering = _choice(
+    "jax_traceback_filtering",
+    "auto",
+    "off",
+    "tracebackhide",
+    "remove_frames",
+    "quiet_remove_frames",
+    affects_tracing=False,
+)
+# In the key of the caches, since a function that is not traced again is not checked.
+check_tracer_leaks = _boolean("jax_check_tracer_leaks", False, affects_tracing=True)
 enable_checks = _boolean("jax_enable_checks", False, affects_tracing=False)
 platforms = _text("jax_platforms")
 log_compiles = _boolean("jax_log_compiles", False, affects_tracing=False)

@@ -7,7 +7,7 @@ are cleared.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import config, util
+from jax._src import config, traceback_util, util
 from jax._src.lib import native
 from jax._src.tracing import trace
 
@@ -23,4 +23,6 @@ def natively_cached(
     static_argnames: Sequence[str] = (),
 ) -> native.JitFunction:
     """A callable that asks `cache_miss` for its result and a way to repeat the call."""
-    return native.JitFunction(name, cache_miss, static_argnums, static_argnames)
+    return native.JitFunction(
+        name, traceback_util.filtering(cache_miss), static_argnums, static_argnames
+    )

@@ -5,6 +5,7 @@ that operand along which the examples lie, or `not_mapped` for an operand that t
 share; at least one is an axis.
 """
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from jax._src import dtypes, util
 from jax._src.lax import shapes
-from jax._src.tracing import avals, jaxprs, staging, trace
+from jax._src.tracing import avals, jaxprs, leaks, staging, trace
 from jax._src.tracing.primitive import Primitive
 
 BatchDim = int | None
@@ -91,9 +92,12 @@ def batch(
     """The results of a flat function on a batch, and the axes on which they lie."""
     with BatchTrace(name, axis_size) as active:
         results = function(*map(active.wrap, args, dims))
-        for result in results:
-            trace.checked_aval(result)
-        return active.unwrap(results)
+        util.safe_map(trace.checked_aval, results)
+        results, out_dims = active.unwrap(results)
+    ended = weakref.ref(active)
+    del active
+    leaks.check(ended)
+    return results, out_dims
 
 
 @jaxprs.cached_on_jaxpr

@@ -1,6 +1,7 @@
 """Forward mode: carries a tangent beside each value, by `ad.primitive_jvps`."""
 
 import itertools
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from jax._src import dtypes, util
 from jax._src.interpreters import ad
-from jax._src.tracing import avals, jaxprs, staging, trace
+from jax._src.tracing import avals, jaxprs, leaks, staging, trace
 
 
 class JVPTracer(trace.Tracer):
@@ -85,7 +86,11 @@ def push_forward(
     Tangents, in and out, may be `Zero`.
     """
     with JVPTrace(name) as active:
-        return active.unpair(function(*map(active.pair, primals, tangents)))
+        results = active.unpair(function(*map(active.pair, primals, tangents)))
+    ended = weakref.ref(active)
+    del active
+    leaks.check(ended)
+    return results
 
 
 @jaxprs.cached_on_jaxpr

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jax._src import dtypes
+from jax._src import config, dtypes
 from jax._src.lax import families
 from jax._src.lax.families import (
     BOOLEAN,
@@ -64,6 +64,8 @@ def canonicalize_precision(
     precision: PrecisionLike,
 ) -> tuple[Precision, Precision] | None:
     """The precision of each operand, or None if none was asked for."""
+    if precision is None:
+        precision = config.default_matmul_precision.value
     if precision is None:
         return None
     pair = precision if isinstance(precision, (tuple, list)) else (precision, precision)

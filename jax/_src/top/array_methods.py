@@ -6,6 +6,7 @@ Importing this module does the work. `basearray.pyi` declares what it adds.
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+from jax._src import traceback_util
 from jax._src.basearray import Array
 from jax._src.numpy import (
     arguments,
@@ -48,13 +49,21 @@ def _operator(
             other = _foreign_operand(symbol, other)
             if other is NotImplemented:
                 return NotImplemented
-        return function(other, self) if reflected else function(self, other)
+        try:
+            return function(other, self) if reflected else function(self, other)
+        except Exception as error:
+            traceback_util.filter_traceback(error)
+            raise
 
     return method
 
 
 def _getitem(self: Array, index: Any) -> Array:
-    return indexing.get(self, index)
+    try:
+        return indexing.get(self, index)
+    except Exception as error:
+        traceback_util.filter_traceback(error)
+        raise
 
 
 def _setitem(self: Array, index: Any, value: Any) -> NoReturn:

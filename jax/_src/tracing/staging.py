@@ -3,13 +3,14 @@
 closed = stage(lambda x: [sin(x)], [ShapedArray((), np.float32)], "an example")
 """
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from jax._src import config, source_info_util
-from jax._src.tracing import avals, checker, trace
+from jax._src.tracing import avals, checker, leaks, trace
 from jax._src.tracing.jaxprs import Atom, ClosedJaxpr, Jaxpr, JaxprEqn, Literal, Var
 from jax._src.tracing.primitive import Primitive
 
@@ -223,9 +224,11 @@ def stage(
     # Scopes in a jaxpr are relative to the equation that calls it.
     with source_info_util.in_scope(""), StagingTrace(name) as recorder:
         recorder.name_parameters = name_parameters
-        return recorder.finish(
-            function(*[recorder.new_parameter(aval) for aval in in_avals])
-        )
+        closed = recorder.finish(function(*map(recorder.new_parameter, in_avals)))
+    ended = weakref.ref(recorder)
+    del recorder
+    leaks.check(ended)
+    return closed
 
 
 def hoist_traced_constants(

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from jax._src import dtypes, util
+from jax._src import dtypes, traceback_util, util
 from jax._src.higher_order import flattening, stages, static_arguments
 from jax._src.lib import native
 from jax._src.tracing import jaxprs, staging
@@ -94,9 +94,10 @@ def make_jaxpr(
         )
         return (closed, shapes) if return_shape else closed
 
-    return util.wraps(fun, traced)
+    return util.wraps(fun, traceback_util.filtering(traced))
 
 
+@traceback_util.api_boundary
 def eval_shape(fun: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """What `fun(*args, **kwargs)` would return, with a `ShapeDtypeStruct` per array.
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import source_info_util, util
+from jax._src import source_info_util, traceback_util, util
 from jax._src.higher_order import flattening, static_arguments
 from jax._src.higher_order.remat import policies, primitive
 from jax._src.interpreters import reverse
@@ -57,7 +57,7 @@ def checkpoint(
         )
         return flat.rebuild(results)
 
-    return util.wraps(fun, checkpointed)
+    return util.wraps(fun, traceback_util.filtering(checkpointed))
 
 
 remat = checkpoint

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import dtypes, tree_util
+from jax._src import dtypes, traceback_util, tree_util
 from jax._src.higher_order import flattening
 from jax._src.interpreters import ad, forward, reverse
 from jax._src.lib import native
@@ -39,6 +39,7 @@ def _check_tangent(
         )
 
 
+@traceback_util.api_boundary
 def jvp(
     fun: Callable[..., Any],
     primals: Sequence[Any],
@@ -166,6 +167,7 @@ def _with_map(
     )
 
 
+@traceback_util.api_boundary
 def linearize(
     fun: Callable[..., Any], *primals: Any, has_aux: bool = False
 ) -> tuple[Any, ...]:
@@ -179,6 +181,7 @@ def linearize(
     return _with_map(point, point.derivative.apply, has_aux)
 
 
+@traceback_util.api_boundary
 def vjp(
     fun: Callable[..., Any],
     *primals: Any,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import util
+from jax._src import traceback_util, util
 from jax._src.higher_order import flattening
 from jax._src.lax import creation
 from jax._src.tracing import avals
@@ -40,7 +40,7 @@ def value_and_grad(
         )
         return point.value, differentiated_arguments.per_argnums(chosen, gradients)
 
-    return util.wraps(fun, with_gradient)
+    return util.wraps(fun, traceback_util.filtering(with_gradient))
 
 
 def grad(
@@ -70,7 +70,7 @@ def grad(
         value, gradients = both(*args, **kwargs)
         return (gradients, value[1]) if has_aux else gradients
 
-    return util.wraps(fun, gradient)
+    return util.wraps(fun, traceback_util.filtering(gradient))
 
 
 def _check_scalar(result: Any) -> None:

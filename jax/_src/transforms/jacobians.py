@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jax._src import dtypes, tree_util, util
+from jax._src import dtypes, traceback_util, tree_util, util
 from jax._src.higher_order import flattening
 from jax._src.lax import arithmetic, comparison, conversion, creation, shapes, slicing
 from jax._src.lib import native
@@ -113,7 +113,7 @@ def jacfwd(
         blocks = tree_util.tree_map(by_input, columns, shared[0])
         return (blocks, shared[1]) if has_aux else blocks
 
-    return util.wraps(fun, with_jacobian)
+    return util.wraps(fun, traceback_util.filtering(with_jacobian))
 
 
 def jacrev(
@@ -152,7 +152,7 @@ def jacrev(
         )
         return (blocks, *aux) if has_aux else blocks
 
-    return util.wraps(fun, with_jacobian)
+    return util.wraps(fun, traceback_util.filtering(with_jacobian))
 
 
 jacobian = jacrev

@@ -10,6 +10,11 @@ def disable_jit(disable: bool = True) -> AbstractContextManager[None]:
     return config.disable_jit(disable)
 
 
+def checking_leaks() -> AbstractContextManager[None]:
+    """In the block, a transformation raises if one of its tracers outlives it."""
+    return config.check_tracer_leaks(True)
+
+
 def enable_x64(new_val: bool = True) -> AbstractContextManager[None]:
     """In this context and thread, 64-bit types are kept and are the defaults."""
     return config.enable_x64(new_val)

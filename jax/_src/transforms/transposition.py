@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import dtypes
+from jax._src import dtypes, traceback_util
 from jax._src.higher_order import flattening, stages
 from jax._src.interpreters import ad, partial_eval, reverse
 from jax._src.lib import native
@@ -11,6 +11,7 @@ from jax._src.tracing import avals, dead_code, trace
 from jax._src.transforms import derivatives
 
 
+@traceback_util.api_boundary
 def linear_transpose(
     fun: Callable[..., Any], *primals: Any, reduce_axes: Sequence[Any] = ()
 ) -> Callable[[Any], tuple[Any, ...]]:

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from jax._src import tree_util, util
+from jax._src import traceback_util, tree_util, util
 from jax._src.higher_order import flattening
 from jax._src.interpreters import batching
 from jax._src.lib import native
@@ -81,7 +81,7 @@ def vmap(
             wanted = _axis_of_each_leaf("out_axes", out_axes, flat.rebuild(results))
         return flat.rebuild([_place(*row, size) for row in zip(results, found, wanted)])
 
-    return util.wraps(fun, mapped)
+    return util.wraps(fun, traceback_util.filtering(mapped))
 
 
 def _axis_of_each_leaf(what: str, axes: Any, tree: Any) -> list[Axis]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from jax._src import config
+from jax._src import config, traceback_util
 from jax._src.higher_order.control_flow import bodies
 from jax._src.higher_order.control_flow.cond_primitive import cond_p
 from jax._src.lax import arithmetic, comparison, conversion, creation, families
@@ -15,6 +15,7 @@ from jax._src.tracing import avals
 _ABSENT: Any = object()
 
 
+@traceback_util.api_boundary
 def switch(
     index: Any,
     branches: Sequence[Callable[..., Any]],
@@ -49,6 +50,7 @@ def switch(
     return _branch(index, named, operands, "switch")
 
 
+@traceback_util.api_boundary
 def cond(
     pred: Any,
     true_fun: Any,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jax._src import config, tree_util
+from jax._src import config, traceback_util, tree_util
 from jax._src.higher_order.control_flow import bodies, scan_primitive, while_primitive
 from jax._src.lax import (
     arithmetic,
@@ -29,6 +29,7 @@ def _check_callable(construct: str, **functions: Any) -> None:
             )
 
 
+@traceback_util.api_boundary
 def while_loop(
     cond_fun: Callable[[Any], Any], body_fun: Callable[[Any], Any], init_val: Any
 ) -> Any:
@@ -67,6 +68,7 @@ def _as_array(leaf: Any) -> Any:
     return conversion.convert(leaf, weak_type=avals.get_aval(leaf).weak_type)
 
 
+@traceback_util.api_boundary
 def scan(
     f: Callable[[Any, Any], tuple[Any, Any]],
     init: Any,
@@ -161,6 +163,7 @@ def _scan_in_python(
     return carry, tree_util.tree_map(stack, *ys)
 
 
+@traceback_util.api_boundary
 def fori_loop(
     lower: Any,
     upper: Any,
@@ -226,6 +229,7 @@ def _below_bound(state: Any) -> Any:
     return comparison.lt(state[0], state[1])
 
 
+@traceback_util.api_boundary
 def map(f: Callable[[Any], Any], xs: Any) -> Any:
     """`f` of each row of the pytree `xs`, stacked. Unlike `vmap`, one row at a time."""
     _check_callable("map", f=f)

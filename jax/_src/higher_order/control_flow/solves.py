@@ -8,7 +8,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from jax._src import tree_util
+from jax._src import traceback_util, tree_util
 from jax._src.higher_order.control_flow import bodies, derived
 from jax._src.higher_order.control_flow.linear_solve_primitive import linear_solve_p
 from jax._src.higher_order.custom.jvp import custom_jvp
@@ -61,6 +61,7 @@ class _Space:
         return reverse.linearize(flat, leaves, self._construct, lambda: len(leaves))[1]
 
 
+@traceback_util.api_boundary
 def custom_root(
     f: Callable[[Any], Any],
     initial_guess: Any,
@@ -115,6 +116,7 @@ def custom_root(
     return traced[1].out_tree.unflatten(root(captured, space.leaves))
 
 
+@traceback_util.api_boundary
 def custom_linear_solve(
     matvec: Callable[[Any], Any],
     b: Any,

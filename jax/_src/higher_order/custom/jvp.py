@@ -6,7 +6,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from jax._src import dtypes, tree_util, util
+from jax._src import dtypes, traceback_util, tree_util, util
 from jax._src.higher_order import flattening
 from jax._src.higher_order.custom import arguments, call
 from jax._src.interpreters import ad
@@ -61,6 +61,7 @@ class custom_jvp(Generic[R]):
 
         self.defjvp(summed)
 
+    @traceback_util.api_boundary
     def __call__(self, *args: Any, **kwargs: Any) -> R:
         place = flattening.describe(self.fun, "custom_jvp")
         if self.jvp is None:

@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
-from jax._src import dtypes, tree_util, util
+from jax._src import dtypes, traceback_util, tree_util, util
 from jax._src.higher_order import flattening
 from jax._src.higher_order.custom import arguments, call, pullback
 from jax._src.interpreters import ad
@@ -67,6 +67,7 @@ class custom_vjp(Generic[R]):
         """
         self.fwd, self.bwd, self.symbolic_zeros = fwd, bwd, symbolic_zeros
 
+    @traceback_util.api_boundary
     def __call__(self, *args: Any, **kwargs: Any) -> R:
         place = flattening.describe(self.fun, "custom_vjp")
         if self.fwd is None or self.bwd is None:
