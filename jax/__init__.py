@@ -18,10 +18,12 @@ from jax import tree as tree
 from jax import tree_util as tree_util
 from jax import typing as typing
 from jax._src.basearray import Array as Array
+from jax._src.config import check_tracer_leaks as check_tracer_leaks
 from jax._src.config import config as config
 from jax._src.config import debug_infs as debug_infs
 from jax._src.config import debug_nans as debug_nans
 from jax._src.config import default_device as default_device
+from jax._src.config import default_matmul_precision as default_matmul_precision
 from jax._src.config import enable_checks as enable_checks
 from jax._src.config import log_compiles as log_compiles
 from jax._src.config import numpy_dtype_promotion as numpy_dtype_promotion
@@ -60,6 +62,7 @@ from jax._src.transforms.jacobians import hessian as hessian
 from jax._src.transforms.jacobians import jacfwd as jacfwd
 from jax._src.transforms.jacobians import jacobian as jacobian
 from jax._src.transforms.jacobians import jacrev as jacrev
+from jax._src.transforms.modes import checking_leaks as checking_leaks
 from jax._src.transforms.modes import clear_caches as clear_caches
 from jax._src.transforms.modes import disable_jit as disable_jit
 from jax._src.transforms.placement import block_until_ready as block_until_ready
