@@ -17,12 +17,15 @@ class CompilerOptions:
         thread pool.
       verify_stages: whether to run the verifiers after every stage, and not only on the
         input.
+      ties: pairs of a result and an argument of its type, by number. The code writes
+        that result over that argument.
     """
 
     instruction_set: str = "host"
     max_fusion_size: int = 400
     parallel_threshold: int = 1 << 19
     verify_stages: bool = False
+    ties: tuple[tuple[int, int], ...] = ()
 
     def __post_init__(self) -> None:
         if self.instruction_set not in INSTRUCTION_SETS:

@@ -144,4 +144,8 @@ const BufferObject& AsBuffer(PyObject* object) {
   return Self(object);
 }
 
+void DeleteBuffer(const BufferObject& buffer) {
+  const_cast<BufferObject&>(buffer).tensor.memory = {};
+}
+
 }  // namespace jaxlib

@@ -24,6 +24,9 @@ Ref NewBuffer(Tensor tensor, Ref device);
 // Raises `TypeError` if `object` is not a `Buffer`.
 const BufferObject& AsBuffer(PyObject* object);
 
+// Drops the buffer's share of its memory, as `Buffer.delete` does.
+void DeleteBuffer(const BufferObject& buffer);
+
 }  // namespace jaxlib
 
 #endif  // JAXLIB_RUNTIME_BUFFER_H_

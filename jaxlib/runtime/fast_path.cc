@@ -29,6 +29,28 @@ std::optional<Tensor> ConvertInput(const FastPath& path,
   return CopyFromPythonScalar(leaf, element);
 }
 
+// The buffers that the call gives up; nothing if one cannot be given up.
+std::optional<std::vector<const BufferObject*>> DonatedBuffers(
+    const FastPath& path, std::span<const Ref> leaves) {
+  std::vector<const BufferObject*> donated, all;
+  if (path.donated_leaves.empty()) return donated;
+  for (const Ref& leaf : leaves) {
+    if (auto* array = AsArray(leaf.get())) all.push_back(&array->Buffer());
+  }
+  std::ranges::sort(all);
+  for (size_t index : path.donated_leaves) {
+    auto* array = AsArray(leaves[index].get());
+    if (array == nullptr) continue;
+    const BufferObject* buffer = &array->Buffer();
+    if (!buffer->tensor.memory ||
+        std::ranges::equal_range(all, buffer).size() > 1) {
+      return std::nullopt;
+    }
+    donated.push_back(buffer);
+  }
+  return donated;
+}
+
 void CheckCount(const char* what, size_t expected, size_t actual) {
   if (expected == actual) return;
   Raise(PyExc_ValueError, "The fast path needs %zu %s, but has %zu.", expected,
@@ -62,6 +84,7 @@ void FastPath::ValidateLeafCount(size_t count) const {
           index, constants.size(), count);
   };
   for (size_t index : kept_inputs) check(index);
+  for (size_t leaf : donated_leaves) check(constants.size() + leaf);
   for (const Output& output : outputs) {
     if (output.forwarded_input) check(*output.forwarded_input);
   }
@@ -74,6 +97,8 @@ Ref FastPath::Call(std::span<const Ref> leaves) const {
   };
 
   // Every conversion, and so every retreat to the slow path, precedes the run.
+  auto donated = DonatedBuffers(*this, leaves);
+  if (!donated) return {};
   std::vector<Ref> arrays(outputs.size());
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i].forwarded_input) continue;
@@ -90,8 +115,8 @@ Ref FastPath::Call(std::span<const Ref> leaves) const {
     arrays[i] = wrap(outputs[i], *std::move(tensor), device);
   }
 
+  std::vector<Memory> arguments;
   if (program) {
-    std::vector<Memory> arguments;
     arguments.reserve(kept_inputs.size());
     for (size_t i = 0; i < kept_inputs.size(); ++i) {
       if (const Tensor* ready = ReadyInput(*this, leaves, kept_inputs[i])) {
@@ -103,7 +128,10 @@ Ref FastPath::Call(std::span<const Ref> leaves) const {
       if (!tensor) return {};
       arguments.push_back(std::move(tensor->memory));
     }
-    std::vector<Memory> results = program->Run(arguments);
+  }
+  for (const BufferObject* buffer : *donated) DeleteBuffer(*buffer);
+  if (program) {
+    std::vector<Memory> results = program->Run(std::move(arguments));
     for (size_t i = 0, next = 0; i < outputs.size(); ++i) {
       if (outputs[i].forwarded_input) continue;
       arrays[i] = wrap(outputs[i],

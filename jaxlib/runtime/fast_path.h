@@ -30,7 +30,8 @@ struct FastPath {
   // Raises `ValueError` unless a call with this many leaves has every input.
   void ValidateLeafCount(size_t count) const;
 
-  // The result of the call, or null if a Python int does not fit its dtype.
+  // The result of the call, or null if a Python int does not fit its dtype or a
+  // donated array is deleted or passed twice.
   // Leaves must be of the kinds that `CallSignature` accepts.
   Ref Call(std::span<const Ref> leaves) const;
 
@@ -39,6 +40,7 @@ struct FastPath {
   std::shared_ptr<const Program> program;  // May be null.
   std::vector<Tensor> constants;
   std::vector<size_t> kept_inputs;
+  std::vector<size_t> donated_leaves;
   std::vector<Output> outputs;
   Ref out_tree;
   Ref array_type;

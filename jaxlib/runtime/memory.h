@@ -77,6 +77,12 @@ class Memory {
   void* data() const { return block_->data; }
   int64_t size() const { return block_->size; }
 
+  // Whether nothing else can see the bytes, so that they may be overwritten.
+  bool IsExclusive() const {
+    return block_->give_back == nullptr &&
+           block_->references.load(std::memory_order_acquire) == 1;
+  }
+
  private:
   static void Release(MemoryBlock* block);
 

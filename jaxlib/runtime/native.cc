@@ -38,14 +38,15 @@ namespace {
 namespace py = pybind11;
 using namespace py::literals;
 
+using Ties = std::vector<std::pair<size_t, size_t>>;
 using Objects = std::vector<py::object>;
 using OptionalIndices = std::vector<std::optional<size_t>>;
 
 std::shared_ptr<Program> MakeProgram(uintptr_t entry, py::handle argument_types,
                                      py::handle result_types, py::handle device,
                                      const Objects& constants,
-                                     size_t scratch_bytes,
-                                     py::handle keepalive) {
+                                     size_t scratch_bytes, py::handle keepalive,
+                                     const Ties& ties) {
   if (entry == 0) throw py::value_error("A program's entry cannot be null.");
   auto program = std::make_shared<Program>();
   program->entry = reinterpret_cast<ProgramEntry>(entry);
@@ -54,6 +55,7 @@ std::shared_ptr<Program> MakeProgram(uintptr_t entry, py::handle argument_types,
   for (const py::object& constant : constants) {
     program->constants.push_back(CopyFromNumpy(constant.ptr()).memory);
   }
+  program->Tie(ties);
   program->scratch_bytes = scratch_bytes;
   program->device = Borrow(device.ptr());
   program->keepalive = Borrow(keepalive.ptr());
@@ -65,7 +67,8 @@ FastPath MakeFastPath(std::shared_ptr<Program> program, py::handle array_type,
                       const Objects& out_avals, bool committed,
                       const Objects& constants,
                       std::optional<std::vector<size_t>> kept_inputs,
-                      const std::optional<OptionalIndices>& forwarded) {
+                      const std::optional<OptionalIndices>& forwarded,
+                      std::vector<size_t> donated_leaves) {
   if (forwarded && forwarded->size() != out_avals.size()) {
     throw py::value_error("forwarded and out_avals differ in length.");
   }
@@ -83,6 +86,7 @@ FastPath MakeFastPath(std::shared_ptr<Program> program, py::handle array_type,
     path.outputs.push_back({Borrow(out_avals[i].ptr()),
                             forwarded ? (*forwarded)[i] : std::nullopt});
   }
+  path.donated_leaves = std::move(donated_leaves);
   path.program = std::move(program);
   path.out_tree = Borrow(out_tree.ptr());
   path.array_type = Borrow(array_type.ptr());
@@ -126,14 +130,15 @@ void AddPrograms(py::module_& module) {
       module, "Program", py::is_final(), py::module_local())
       .def(py::init(&MakeProgram), "entry"_a, py::kw_only(), "argument_types"_a,
            "result_types"_a, "device"_a, "constants"_a = py::tuple(),
-           "scratch_bytes"_a = 0, "keepalive"_a = py::none())
+           "scratch_bytes"_a = 0, "keepalive"_a = py::none(),
+           "ties"_a = py::tuple())
       .def(
           "execute",
-          [](const Program& program, py::handle arguments) {
+          [](const Program& program, py::handle arguments, py::handle donated) {
             return py::reinterpret_steal<py::list>(
-                program.Execute(arguments.ptr()).release());
+                program.Execute(arguments.ptr(), donated.ptr()).release());
           },
-          "arguments"_a);
+          "arguments"_a, "donated"_a = py::tuple());
 
   module.def("runtime_symbols", [] {
     py::dict symbols;
@@ -160,7 +165,7 @@ void AddJit(py::module_& module) {
       .def(py::init(&MakeFastPath), "program"_a, py::kw_only(), "array_type"_a,
            "device"_a, "out_tree"_a, "out_avals"_a, "committed"_a = false,
            "constants"_a = py::tuple(), "kept_inputs"_a = py::none(),
-           "forwarded"_a = py::none());
+           "forwarded"_a = py::none(), "donated_leaves"_a = py::tuple());
 
   module.def("clear_jit_caches", &ClearAllJitCaches);
   module.def("set_global_context",

@@ -52,11 +52,21 @@ class Program:
         constants: Sequence[np.ndarray] = (),
         scratch_bytes: int = 0,
         keepalive: object = None,
+        ties: Sequence[tuple[int, int]] = (),
     ) -> None:
-        """Copies `constants`, and holds `keepalive`, the owner of the code."""
+        """Copies `constants`, and holds `keepalive`, the owner of the code.
 
-    def execute(self, arguments: Sequence[Buffer]) -> list[Buffer]:
-        """Checks the arguments' shapes and dtypes, then runs without the GIL."""
+        `ties` has a `(result, argument)` for each result that the code writes over an
+        argument. A run copies such an argument first, unless it alone has the memory.
+        """
+
+    def execute(
+        self, arguments: Sequence[Buffer], donated: Sequence[Buffer] = ()
+    ) -> list[Buffer]:
+        """Checks the arguments' shapes and dtypes, then runs without the GIL.
+
+        The buffers in `donated` are deleted between the checks and the run.
+        """
 
 def runtime_symbols() -> dict[str, int]:
     """The addresses of the services that abi.h declares, by name."""
@@ -257,6 +267,7 @@ class FastPath:
         constants: Sequence[Buffer] = (),
         kept_inputs: Sequence[int] | None = None,
         forwarded: Sequence[int | None] | None = None,
+        donated_leaves: Sequence[int] = (),
     ) -> None:
         """Describes the call; inconsistent parts raise `ValueError`.
 
@@ -274,6 +285,8 @@ class FastPath:
           forwarded: For each output, the index of the input that it repeats, or
             `None` for the program's next result. `None` forwards nothing. A NumPy
             or Python scalar leaf is converted to `out_avals[i].dtype`.
+          donated_leaves: The leaves whose arrays are deleted just before the run. A
+            call in which one is already deleted, or passed twice, counts as a miss.
         """
 
 @final

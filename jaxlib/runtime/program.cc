@@ -1,5 +1,7 @@
 #include "jaxlib/runtime/program.h"
 
+#include <cstring>
+#include <span>
 #include <utility>
 
 #include "jaxlib/runtime/buffer.h"
@@ -15,9 +17,33 @@ void CheckCount(size_t expected, size_t actual) {
         expected, actual);
 }
 
+Memory Writable(Memory memory) {
+  if (memory.IsExclusive()) return memory;
+  Memory copy = Memory::Allocate(memory.size());
+  std::memcpy(copy.data(), memory.data(), memory.size());
+  return copy;
+}
+
 }  // namespace
 
-std::vector<Memory> Program::Run(std::span<const Memory> arguments) const {
+void Program::Tie(const std::vector<std::pair<size_t, size_t>>& ties) {
+  tied_arguments.assign(result_types.size(), std::nullopt);
+  std::vector<bool> taken(argument_types.size());
+  for (auto [result, argument] : ties) {
+    if (result >= result_types.size() || argument >= argument_types.size() ||
+        tied_arguments[result] || taken[argument] ||
+        result_types[result].bytes != argument_types[argument].bytes) {
+      Raise(PyExc_ValueError,
+            "Result %zu cannot be tied to argument %zu: both must exist, have "
+            "the same size, and be in no other tie.",
+            result, argument);
+    }
+    tied_arguments[result] = argument;
+    taken[argument] = true;
+  }
+}
+
+std::vector<Memory> Program::Run(std::vector<Memory> arguments) const {
   CheckCount(argument_types.size(), arguments.size());
   std::vector<void*> pointers;
   pointers.reserve(arguments.size() + result_types.size() + constants.size());
@@ -31,9 +57,14 @@ std::vector<Memory> Program::Run(std::span<const Memory> arguments) const {
   }
   std::vector<Memory> results;
   results.reserve(result_types.size());
-  for (const TensorType& type : result_types) {
-    pointers.push_back(
-        results.emplace_back(Memory::Allocate(type.bytes)).data());
+  for (size_t i = 0; i < result_types.size(); ++i) {
+    if (std::optional<size_t> tied = tied_arguments[i]) {
+      results.push_back(Writable(std::move(arguments[*tied])));
+      pointers[*tied] = results.back().data();
+    } else {
+      results.push_back(Memory::Allocate(result_types[i].bytes));
+    }
+    pointers.push_back(results.back().data());
   }
   for (const Memory& constant : constants) pointers.push_back(constant.data());
   Memory scratch = scratch_bytes ? Memory::Allocate(scratch_bytes) : Memory();
@@ -46,7 +77,7 @@ std::vector<Memory> Program::Run(std::span<const Memory> arguments) const {
   return results;
 }
 
-Ref Program::Execute(PyObject* buffers) const {
+Ref Program::Execute(PyObject* buffers, PyObject* donated) const {
   Ref tuple = ToTuple(buffers);
   std::span<PyObject* const> items = TupleItems(tuple.get());
   CheckCount(argument_types.size(), items.size());
@@ -65,7 +96,10 @@ Ref Program::Execute(PyObject* buffers) const {
     }
     arguments.push_back(buffer.LiveTensor().memory);
   }
-  std::vector<Memory> results = Run(arguments);
+  Ref spent = ToTuple(donated);
+  for (PyObject* buffer : TupleItems(spent.get()))
+    DeleteBuffer(AsBuffer(buffer));
+  std::vector<Memory> results = Run(std::move(arguments));
   std::vector<Ref> outputs;
   outputs.reserve(results.size());
   for (size_t i = 0; i < results.size(); ++i) {

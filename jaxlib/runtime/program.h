@@ -3,8 +3,10 @@
 #ifndef JAXLIB_RUNTIME_PROGRAM_H_
 #define JAXLIB_RUNTIME_PROGRAM_H_
 
+#include <cstddef>
 #include <cstdint>
-#include <span>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "jaxlib/runtime/abi.h"
@@ -18,15 +20,22 @@ namespace jaxlib {
 struct Program {
   // Allocates the results and the scratch memory, and calls `entry` without the
   // GIL. Checks the arguments' sizes alone, which is what memory safety needs.
-  std::vector<Memory> Run(std::span<const Memory> arguments) const;
+  // A tied argument is overwritten if it is exclusive, and else copied first.
+  std::vector<Memory> Run(std::vector<Memory> arguments) const;
 
   // Runs on a Python sequence of `Buffer`s, whose types it checks, and returns
-  // a list of them.
-  Ref Execute(PyObject* buffers) const;
+  // a list of them. Deletes the `Buffer`s in `donated` just before the run.
+  Ref Execute(PyObject* buffers, PyObject* donated) const;
+
+  // Fills `tied_arguments` from pairs of a result and an argument. Raises
+  // `ValueError` unless they are distinct and of equal sizes.
+  void Tie(const std::vector<std::pair<size_t, size_t>>& ties);
 
   ProgramEntry entry = nullptr;
   std::vector<TensorType> argument_types;
   std::vector<TensorType> result_types;
+  // For each result, the argument over which the code writes it, if any.
+  std::vector<std::optional<size_t>> tied_arguments;
   std::vector<Memory> constants;
   int64_t scratch_bytes = 0;
   Ref device;

@@ -1,14 +1,37 @@
 """A jaxpr as a loaded program, with the mapping between arrays and its buffers."""
 
+import collections
 import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 from jax._src import dtypes
 from jax._src.execution import results, special_values
-from jax._src.lib import native, xla_client
+from jax._src.lib import ir, native, xla_client
 from jax._src.runtime import array, transfer
 from jax._src.tracing import avals, jaxprs
+
+
+def options_for(
+    module: ir.Module, kept_inputs: Sequence[int], donated_invars: Sequence[bool] | None
+) -> xla_client.CompileOptions | None:
+    """Options that tie each result to the next donated argument of its type, if any."""
+    if not donated_invars:
+        return None
+    free = collections.defaultdict(collections.deque)
+    for number, (parameter, index) in enumerate(
+        zip(module.body.parameters, kept_inputs)
+    ):
+        if donated_invars[index] and parameter.type.size:
+            free[parameter.type].append(number)
+    ties = tuple(
+        (number, free[result.type].popleft())
+        for number, result in enumerate(module.body.results)
+        if free[result.type]
+    )
+    options = xla_client.CompileOptions()
+    options.compiler = dataclasses.replace(options.compiler, ties=ties)
+    return options
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,6 +46,7 @@ class CompiledJaxpr:
         executable's next.
       jaxpr: what the executable computes, from the kept inputs.
       committed: whether a plain call commits its results to `device`.
+      donated: the positions of the inputs whose arrays a call deletes.
     """
 
     name: str
@@ -35,6 +59,7 @@ class CompiledJaxpr:
     forwarded: Sequence[int | None]
     jaxpr: jaxprs.ClosedJaxpr
     committed: bool
+    donated: Sequence[int] = ()
 
     def __call__(self, *args: Any) -> list[Any]:
         return self.run(args, self.committed)
@@ -47,26 +72,60 @@ class CompiledJaxpr:
         def buffer_of(index: int) -> xla_client.Buffer:
             return transfer.to_buffer(args[index], self.in_avals[index], self.device)
 
+        donated = self._donated_buffers(args)
+        checked = special_values.needs_check_special()
         inputs = [*map(buffer_of, self.kept_inputs), *self.constants]
-        computed = iter(
-            () if self.executable is None else self.executable.execute(inputs)
-        )
+        repeated = {
+            number: buffer_of(source).copy_to_device(self.device)
+            for number, source in enumerate(self.forwarded)
+            if source is not None
+        }
+        # The search for a NaN's source runs the jaxpr again, on the same arguments.
+        computed = iter(self._execute(inputs, () if checked else donated))
         buffers = [
             [next(computed) for _ in range(results.aval_to_num_buffers(aval))]
-            if source is None
-            else [buffer_of(source).copy_to_device(self.device)]
-            for aval, source in zip(self.out_avals, self.forwarded)
+            if number not in repeated
+            else [repeated[number]]
+            for number, aval in enumerate(self.out_avals)
         ]
         sticky = self.device if committed else None
         values = results.SimpleResultHandler(
             [results.aval_to_result_handler(sticky, aval) for aval in self.out_avals]
         )(buffers)
-        if special_values.needs_check_special():
+        if checked:
             kept = [args[index] for index in self.kept_inputs]
             special_values.check_results(
                 self.name, self.jaxpr, kept, values, blame_caller=blame_caller
             )
+        for buffer in donated:
+            buffer.delete()
         return values
+
+    def _donated_buffers(self, args: Sequence[Any]) -> list[xla_client.Buffer]:
+        """The buffers that the call gives up. Raises if one cannot be given up."""
+        if not self.donated:
+            return []
+        arrays = {i: x for i, x in enumerate(args) if isinstance(x, array.ArrayImpl)}
+        uses = collections.Counter(id(x._buffer) for x in arrays.values())
+        donated = [arrays[index] for index in self.donated if index in arrays]
+        buffers = [x._live_buffer() for x in donated]
+        for x in donated:
+            if uses[id(x._buffer)] > 1:
+                raise ValueError(
+                    f"An array of type {x.aval.str_short()} is donated to {self.name}, "
+                    "and is also passed to it a second time in the same call. Pass a "
+                    "copy (jnp.copy) in one of the places, or do not donate it."
+                )
+        return buffers
+
+    def _execute(
+        self, inputs: Sequence[xla_client.Buffer], donated: Sequence[xla_client.Buffer]
+    ) -> list[xla_client.Buffer]:
+        if self.executable is None:
+            return []
+        if donated and self.executable.program is not None:
+            return self.executable.program.execute(inputs, donated)
+        return self.executable.execute(inputs)
 
     def fast_path(
         self, out_tree: native.PyTreeDef, committed: bool
@@ -92,6 +151,7 @@ class CompiledJaxpr:
             committed=committed,
             constants=self.constants,
             kept_inputs=[*(count + index for index in self.kept_inputs), *range(count)],
+            donated_leaves=self.donated,
             forwarded=[
                 None if index is None else count + index for index in self.forwarded
             ],

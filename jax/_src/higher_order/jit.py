@@ -13,7 +13,7 @@ from typing import Any
 
 from jax._src import config, dispatch, util
 from jax._src.execution import native_context, reporting
-from jax._src.higher_order import flattening, pjit, stages, static_arguments
+from jax._src.higher_order import donation, flattening, pjit, stages, static_arguments
 from jax._src.lib import native, xla_client
 from jax._src.runtime import transfer
 from jax._src.tracing import avals, jaxprs, staging, trace
@@ -54,6 +54,7 @@ class _Jitted:
         self,
         fun: Callable[..., Any],
         static: static_arguments.Selection,
+        donated: static_arguments.Selection,
         *,
         inline: bool,
         keep_unused: bool,
@@ -64,6 +65,7 @@ class _Jitted:
         self.name = util.function_name(fun)
         self.place = flattening.describe(fun, "jit")
         self.static = static
+        self.donated = donated
         self.inline = inline
         self.keep_unused = keep_unused
         self.device = device
@@ -84,18 +86,37 @@ class _Jitted:
         operands = [*traced.closure, *leaves]
         top = trace.find_top_trace(operands)
         if top.level == 0:
+            device = dispatch.requested_device(self.device, self.backend)
+            if donated := donation.donated_leaves(self.donated, call):
+                return self._run_donating(traced, leaves, donated, device)
             return dispatch.run_and_describe(
                 traced.closed,
                 self.name,
                 operands,
                 traced.out_tree,
-                device=dispatch.requested_device(self.device, self.backend),
+                device=device,
                 keep_unused=self.keep_unused,
                 blame_caller=self.inline,
             )
         return traced.out_tree.unflatten(
             self._apply(top, traced.closed, operands)
         ), None
+
+    def _run_donating(
+        self,
+        traced: _Traced,
+        leaves: Sequence[Any],
+        donated: tuple[bool, ...],
+        requested: xla_client.Device | None,
+    ) -> tuple[Any, native.FastPath | None]:
+        device, committed = (
+            (requested, True) if requested else transfer.choose_device(leaves)
+        )
+        program = donation.compile_jaxpr(
+            traced.closed, self.name, device, self.keep_unused, donated
+        )
+        result = traced.out_tree.unflatten(program.run(leaves, committed, self.inline))
+        return result, program.fast_path(traced.out_tree, committed)
 
     def lower(self, /, *args: Any, **kwargs: Any) -> stages.Lowered:
         """Traces and lowers the function for these arguments, and runs nothing.
@@ -117,7 +138,7 @@ class _Jitted:
             self.device,
             self.backend,
             self.name,
-            None,
+            donation.donated_leaves(self.donated, call),
             True,
             self.keep_unused,
             *specs,
@@ -215,8 +236,11 @@ def jit(
         must be hashable, and each new value compiles anew.
       static_argnames: the same by name. Given only one of the two, the other is
         inferred.
-      donate_argnums: arguments whose memory the program may reuse. None is reused at
-        present, so they stay valid.
+      donate_argnums: the positions of arguments that the caller gives up. The call
+        deletes their arrays, each of which may be passed only once, and a result of
+        the same shape and dtype takes the memory unless something else still shares it.
+        NumPy values are left alone. A call that is staged or has a traced argument
+        donates nothing.
       donate_argnames: the same by name.
       inline: when called under another trace, add the equations to it instead of a
         `pjit`.
@@ -255,6 +279,7 @@ def jit(
     slow = _Jitted(
         fun,
         static,
+        donated,
         inline=inline,
         keep_unused=keep_unused,
         device=device,

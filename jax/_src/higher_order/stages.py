@@ -5,6 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from jax._src import dispatch, dtypes
 from jax._src.execution import native_context
+from jax._src.higher_order import donation
 from jax._src.lib import ir, native, xla_client
 from jax._src.runtime import transfer
 from jax._src.tracing import avals, trace
@@ -49,18 +50,18 @@ class _CheckedCall:
 
     def __init__(
         self,
-        loaded: dispatch.XlaCompiledComputation,
+        computation: dispatch.XlaComputation,
         in_tree: native.PyTreeDef,
         out_tree: native.PyTreeDef,
     ) -> None:
-        self._loaded = loaded
+        self._program = donation.load(computation)
         self._in_tree = in_tree
         self._out_tree = out_tree
 
     def __call__(
         self, /, *args: Any, **kwargs: Any
     ) -> tuple[Any, native.FastPath | None]:
-        program = self._loaded.unsafe_call
+        program = self._program
         leaves, in_tree = native.flatten((args, kwargs))
         if in_tree != self._in_tree:
             raise TypeError(
@@ -74,11 +75,13 @@ class _CheckedCall:
                 "but it is called on a tracer. Transform the jitted function instead."
             )
         self._check_devices(leaves)
-        result = self._out_tree.unflatten(self._loaded.call(*leaves))
+        given = [avals.get_aval(leaf) for leaf in leaves]
+        dispatch.check_arg_avals_for_call(program.in_avals, given)
+        result = self._out_tree.unflatten(program(*leaves))
         return result, program.fast_path(self._out_tree, program.committed)
 
     def _check_devices(self, leaves: Sequence[Any]) -> None:
-        program = self._loaded.unsafe_call
+        program = self._program
         for device in map(transfer.committed_device, leaves):
             if device is not None and device is not program.device:
                 raise ValueError(
@@ -97,7 +100,7 @@ class Compiled(_Stage):
         out_tree: native.PyTreeDef,
     ) -> None:
         super().__init__(computation, in_tree, out_tree)
-        checked = _CheckedCall(computation.compile(), in_tree, out_tree)
+        checked = _CheckedCall(computation, in_tree, out_tree)
         self._call = native_context.natively_cached(computation.name, checked, ())
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

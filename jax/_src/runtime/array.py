@@ -77,7 +77,8 @@ class ArrayImpl(native.ArrayBase, basearray.Array):
     def _live_buffer(self) -> xla_client.Buffer:
         if self._buffer.is_deleted():
             raise RuntimeError(
-                f"Array has been deleted with shape={self.aval.str_short()}."
+                f"Array has been deleted with shape={self.aval.str_short()}. An array is "
+                "deleted by its `delete` method, or by donating it to a jitted function."
             )
         return self._buffer
 
