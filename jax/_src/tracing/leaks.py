@@ -6,7 +6,7 @@ nothing leaked, and the heap needs no search.
 
 import gc
 import types
-import weakref
+from collections.abc import Callable
 
 from jax._src import config, errors
 from jax._src.tracing import trace
@@ -14,8 +14,8 @@ from jax._src.tracing import trace
 _MOST_DESCRIBED = 5
 
 
-def check(ended: "weakref.ref[trace.Trace]") -> None:
-    """Raises if a tracer of an ended trace is alive. The caller must hold none."""
+def check(ended: Callable[[], trace.Trace | None]) -> None:
+    """Raises if the weakly referenced trace has a tracer. The caller must hold none."""
     if ended() is None or not config.check_tracer_leaks.value:
         return
     gc.collect()  # A tracer that only garbage refers to has not leaked.

@@ -1,0 +1,64 @@
+"""Staging and pruning as libraries call them: on a jaxpr apart from its constants."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jax._src import linear_util, traceback_util
+from jax._src.higher_order import flattening
+from jax._src.tracing import avals, dead_code, jaxprs, staging
+
+
+@traceback_util.api_boundary
+def trace_to_jaxpr_dynamic(
+    fun: linear_util.WrappedFun,
+    in_avals: Sequence[avals.ShapedArray],
+    debug_info: Any = None,
+    *,
+    keep_inputs: Sequence[bool] | None = None,
+) -> tuple[jaxprs.Jaxpr, list[avals.ShapedArray], list[Any]]:
+    """Traces a function from arrays to a sequence of arrays.
+
+    Args:
+      fun: the function.
+      in_avals: the types of the jaxpr's parameters.
+      debug_info: not read; errors name `fun` itself.
+      keep_inputs: which of the parameters `fun` receives. By default, all.
+
+    Returns:
+      The jaxpr, its results' types, and its constants.
+    """
+    passed = [True] * len(in_avals) if keep_inputs is None else keep_inputs
+
+    def flat(*args: Any) -> Sequence[Any]:
+        return fun.call_wrapped(*[x for x, p in zip(args, passed, strict=True) if p])
+
+    closed = staging.stage(flat, in_avals, flattening.describe(fun.f, "the tracing"))
+    return closed.jaxpr, list(closed.out_avals), list(closed.consts)
+
+
+def dce_jaxpr(
+    jaxpr: jaxprs.Jaxpr,
+    used_outputs: Sequence[bool],
+    instantiate: bool | Sequence[bool] = False,
+) -> tuple[jaxprs.Jaxpr, list[bool]]:
+    """The jaxpr for the used results alone, and which parameters it still has.
+
+    It keeps every constant, and the parameters that `instantiate` marks.
+    """
+    if isinstance(instantiate, bool):
+        instantiate = [instantiate] * len(jaxpr.invars)
+    if (len(used_outputs), len(instantiate)) != (len(jaxpr.outvars), len(jaxpr.invars)):
+        raise ValueError(
+            f"The jaxpr has {len(jaxpr.outvars)} results and {len(jaxpr.invars)} "
+            f"parameters, but dce_jaxpr got {len(used_outputs)} flags in `used_outputs` "
+            f"and {len(instantiate)} in `instantiate`."
+        )
+    inputs = [*jaxpr.constvars, *jaxpr.invars]
+    opened = jaxprs.Jaxpr([], inputs, jaxpr.outvars, jaxpr.eqns, jaxpr.effects)
+    closed, read = dead_code.prune(jaxprs.ClosedJaxpr(opened, []), used_outputs)
+    used = [a or b for a, b in zip(read[len(jaxpr.constvars) :], instantiate)]
+    invars = [var for var, keep in zip(jaxpr.invars, used) if keep]
+    pruned = closed.jaxpr
+    return jaxprs.Jaxpr(
+        jaxpr.constvars, invars, pruned.outvars, pruned.eqns, pruned.effects
+    ), used
