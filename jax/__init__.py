@@ -53,6 +53,7 @@ from jax._src.transforms.checkpointing import checkpoint as checkpoint
 from jax._src.transforms.checkpointing import remat as remat
 from jax._src.transforms.closures import closure_convert as closure_convert
 from jax._src.transforms.closures import custom_gradient as custom_gradient
+from jax._src.transforms.computations import xla_computation as xla_computation
 from jax._src.transforms.derivatives import jvp as jvp
 from jax._src.transforms.derivatives import linearize as linearize
 from jax._src.transforms.derivatives import vjp as vjp
