@@ -11,9 +11,17 @@ from collections.abc import Callable, Collection
 import numpy as np
 import numpy.typing as npt
 
+from jaxlib import fingerprint, serialization
+from jaxlib.compiler.errors import CompileError
 from jaxlib.compiler.options import CompilerOptions
 from jaxlib.device import Device
-from jaxlib.executable import Executable, InterpretedExecutable, NativeExecutable
+from jaxlib.executable import (
+    Executable,
+    InterpretedExecutable,
+    NativeExecutable,
+    host_callbacks,
+)
+from jaxlib.ir import verifier
 from jaxlib.ir.graph import Module
 from jaxlib.runtime import native
 from jaxlib.xla import flags
@@ -38,7 +46,9 @@ class Client:
         platform: str,
         make_executable: Callable[[Module, CompilerOptions, Device], Executable],
         device_count: int = 1,
+        load_image: Callable[[serialization.Image, Device], Executable] | None = None,
     ) -> None:
+        self._load_image = load_image
         self.platform = platform
         self._make_executable = make_executable
         self._devices = tuple(Device(i, platform, self) for i in range(device_count))
@@ -78,13 +88,60 @@ class Client:
         device: Device | None = None,
     ) -> Executable:
         """Prepares a program for `device`, or for the devices that the options name."""
-        options = compile_options or CompileOptions()
-        if isinstance(options, CompilerOptions):
-            options = CompileOptions(compiler=options)
+        options = _complete(compile_options)
         devices = self._assign(options, device)
         module = computation if isinstance(computation, Module) else computation.module
         executable = self._make_executable(module, options.compiler, devices[0])
         if len(devices) == 1 and module is computation:
+            return executable
+        return ReplicatedExecutable(executable, devices)
+
+    def executable_key(
+        self,
+        computation: Module | XlaComputation,
+        compile_options: CompileOptions | CompilerOptions | None = None,
+    ) -> str | None:
+        """A digest of all that decides what `compile` would give, but for its devices.
+
+        None if that could not be serialized.
+        """
+        if self._load_image is None:
+            return None
+        module = computation if isinstance(computation, Module) else computation.module
+        verifier.verify(module)
+        if host_callbacks(module):
+            return None
+        options = _complete(compile_options)
+        replicated = options.num_replicas > 1 or module is not computation
+        return fingerprint.of_compilation(
+            module, options.compiler, self.platform, replicated
+        )
+
+    def serialize_executable(self, executable: Executable) -> bytes:
+        """Raises `XlaRuntimeError` unless it is machine code with no host callback."""
+        return serialization.dumps(executable.image())
+
+    def deserialize_executable(
+        self,
+        serialized: bytes,
+        compile_options: CompileOptions | CompilerOptions | None = None,
+        device: Device | None = None,
+    ) -> Executable:
+        """Loads trusted bytes of `serialize_executable`; the options only place it.
+
+        Raises `XlaRuntimeError` if they are damaged, or for another jaxlib, LLVM or CPU.
+        """
+        if self._load_image is None:
+            raise native.XlaRuntimeError(
+                f"UNIMPLEMENTED: the {self.platform} client cannot load executables."
+            )
+        devices = self._assign(_complete(compile_options), device)
+        image = serialization.loads(serialized)
+        try:
+            executable = self._load_image(image, devices[0])
+        except CompileError as error:
+            raise native.XlaRuntimeError(f"INVALID_ARGUMENT: {error}") from error
+        if len(devices) == 1 and not image.replicated:
             return executable
         return ReplicatedExecutable(executable, devices)
 
@@ -124,12 +181,20 @@ class Client:
         return device
 
 
+def _complete(options: CompileOptions | CompilerOptions | None) -> CompileOptions:
+    if isinstance(options, CompilerOptions):
+        return CompileOptions(compiler=options)
+    return options or CompileOptions()
+
+
 def make_cpu_client(*, use_tfrt: bool = True) -> Client:
     """A client that compiles modules to machine code for this CPU.
 
     `XLA_FLAGS` may ask for several devices. There is one runtime, whatever `use_tfrt`.
     """
-    return Client("cpu", NativeExecutable, flags.host_device_count())
+    return Client(
+        "cpu", NativeExecutable.compile, flags.host_device_count(), NativeExecutable
+    )
 
 
 def make_interpreter_client() -> Client:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jaxlib import blas
+from jaxlib import blas, serialization
 from jaxlib.compiler import pipeline
 from jaxlib.compiler.options import CompilerOptions
 from jaxlib.device import Device
@@ -41,26 +41,51 @@ class Executable(abc.ABC):
         types of its parameters.
         """
 
+    def image(self) -> serialization.Image:
+        """What another process needs to load it. Raises if none can."""
+        raise native.XlaRuntimeError(
+            f"UNIMPLEMENTED: {self.name} cannot be serialized; only machine code that "
+            "calls no host callback can."
+        )
+
 
 class NativeExecutable(Executable):
-    """Compiles the module to machine code for this CPU."""
+    """Machine code for this CPU, linked into this process."""
 
-    def __init__(
-        self, module: Module, options: CompilerOptions, device: Device
-    ) -> None:
-        compiled = pipeline.compile_module(module, options, native.runtime_symbols())
+    def __init__(self, image: serialization.Image, device: Device) -> None:
+        compiled = pipeline.link(image.code, native.runtime_symbols())
         if compiled.needs_blas:
             blas.load()
+        callbacks = _resolve(image.custom_calls)
+        self._image = None if callbacks else image
         self._program = native.Program(
             compiled.entry,
-            argument_types=_shapes_and_dtypes(module.body.parameters),
-            result_types=_shapes_and_dtypes(module.body.results),
+            argument_types=image.argument_types,
+            result_types=image.result_types,
             device=device,
             constants=compiled.constants,
             scratch_bytes=compiled.scratch_bytes,
-            keepalive=(compiled.keepalive, _resolve_custom_calls(module)),
+            keepalive=(compiled.keepalive, callbacks),
+            ties=image.code.ties,
         )
-        super().__init__(module.name, device, self._program)
+        super().__init__(image.name, device, self._program)
+
+    @classmethod
+    def compile(
+        cls, module: Module, options: CompilerOptions, device: Device
+    ) -> "NativeExecutable":
+        code = pipeline.compile_object(module, options)
+        image = serialization.Image(
+            name=module.name,
+            argument_types=_shapes_and_dtypes(module.body.parameters),
+            result_types=_shapes_and_dtypes(module.body.results),
+            custom_calls=_custom_calls(module),
+            code=code,
+        )
+        return cls(image, device)
+
+    def image(self) -> serialization.Image:
+        return self._image or super().image()
 
     def execute(self, arguments: Sequence[native.Buffer]) -> list[native.Buffer]:
         return self._program.execute(arguments)
@@ -74,7 +99,7 @@ class InterpretedExecutable(Executable):
     ) -> None:
         verifier.verify(module)
         self._module = module
-        self._callbacks = _resolve_custom_calls(module)
+        self._callbacks = host_callbacks(module)
         super().__init__(module.name, device, None)
 
     def execute(self, arguments: Sequence[native.Buffer]) -> list[native.Buffer]:
@@ -91,9 +116,18 @@ class InterpretedExecutable(Executable):
         return [native.Buffer(result, self.device) for result in results]
 
 
-def _resolve_custom_calls(module: Module) -> list[native.HostCallback]:
+def host_callbacks(module: Module) -> list[native.HostCallback]:
     """The host callbacks that `module` names. Raises if a target does not fit."""
-    callbacks = []
+    return _resolve(_custom_calls(module))
+
+
+def _resolve(calls: Iterable[serialization.CustomCall]) -> list[native.HostCallback]:
+    targets = [native.resolve_custom_call(*call) for call in calls]
+    return [callback for callback in targets if callback is not None]
+
+
+def _custom_calls(module: Module) -> list[serialization.CustomCall]:
+    calls = []
     pending, seen = [module.body], {module.body}
     while pending:
         for op in pending.pop().ops:
@@ -102,14 +136,14 @@ def _resolve_custom_calls(module: Module) -> list[native.HostCallback]:
                     seen.add(region)
                     pending.append(region)
             if op.name == "custom_call":
-                callback = native.resolve_custom_call(
-                    op.attributes["call_target_name"],
-                    _shapes_and_dtypes(op.operands),
-                    _shapes_and_dtypes(op.results),
+                calls.append(
+                    serialization.CustomCall(
+                        op.attributes["call_target_name"],
+                        _shapes_and_dtypes(op.operands),
+                        _shapes_and_dtypes(op.results),
+                    )
                 )
-                if callback is not None:
-                    callbacks.append(callback)
-    return callbacks
+    return calls
 
 
 def _run_custom_call(

@@ -159,6 +159,22 @@ def _check_precision(value: Any) -> str | None:
     return value
 
 
+def _number(name: str, default: float, least: float) -> Option[float]:
+    def check(value: Any) -> float:
+        if not isinstance(value, int | float) or not least <= value < float("inf"):
+            raise ValueError(f"{name} must be a number from {least} up, got {value!r}.")
+        return value
+
+    text = os.environ.get(name.upper())
+    try:
+        start = float(text) if text else default
+    except ValueError:
+        raise ValueError(
+            f"The environment variable {name.upper()} is {text!r}; set it to a number."
+        ) from None
+    return Option(name, start, check, affects_tracing=False)
+
+
 def _check_device(value: Any) -> Any:
     if value is not None and not hasattr(value, "platform"):
         raise ValueError(
@@ -196,6 +212,17 @@ enable_checks = _boolean("jax_enable_checks", False, affects_tracing=False)
 platforms = _text("jax_platforms")
 log_compiles = _boolean("jax_log_compiles", False, affects_tracing=False)
 dump_ir_to = _text("jax_dump_ir_to")
+compilation_cache_dir = _text("jax_compilation_cache_dir")
+enable_compilation_cache = _boolean(
+    "jax_enable_compilation_cache", True, affects_tracing=False
+)
+compilation_cache_max_size = _number("jax_compilation_cache_max_size", 1 << 30, -1)
+persistent_cache_min_compile_time_secs = _number(
+    "jax_persistent_cache_min_compile_time_secs", 1.0, 0
+)
+persistent_cache_min_entry_size_bytes = _number(
+    "jax_persistent_cache_min_entry_size_bytes", 0, -1
+)
 # In the key of the native cache, whose calls would otherwise skip the check.
 debug_nans = _boolean("jax_debug_nans", False, affects_tracing=True)
 debug_infs = _boolean("jax_debug_infs", False, affects_tracing=True)

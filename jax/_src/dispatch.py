@@ -1,7 +1,7 @@
 """Lowers, compiles, caches and runs jaxprs, for eager primitives and for `jit`.
 
 Every program takes one path: `lower_xla_callable` gives an `XlaComputation`, whose
-`compile` calls `backend_compile` and gives an `XlaCompiledComputation`.
+`compile` calls `compile_or_get_cached` and gives an `XlaCompiledComputation`.
 """
 
 import itertools
@@ -14,6 +14,7 @@ from jax._src.execution import (
     compiled,
     inspection,
     native_context,
+    persistent_cache,
     reporting,
     results,
     special_values,
@@ -87,6 +88,11 @@ def _prune_unused_inputs(
     return pruned.jaxpr, set(pruned.consts), kept
 
 
+def _dump_if_asked(module: ir.Module) -> None:
+    if config.dump_ir_to.value:
+        _dump_ir_to_file(module.name, ir.to_text(module, locations=True))
+
+
 def backend_compile(
     backend: Backend,
     built_c: ir.Module,
@@ -99,14 +105,45 @@ def backend_compile(
 
     `options` may be None. The executable keeps `host_callbacks` alive.
     """
-    if config.dump_ir_to.value:
-        _dump_ir_to_file(built_c.name, ir.to_text(built_c, locations=True))
+    _dump_if_asked(built_c)
     with log_elapsed_time(
         f"Finished compiling {built_c.name} in {{elapsed_time}} sec",
         reporting.COMPILING_EVENT,
     ):
         executable = backend.compile(built_c, options, device=device)
     vars(executable)["host_callbacks"] = tuple(host_callbacks)
+    return executable
+
+
+def compile_or_get_cached(
+    backend: Backend,
+    computation: ir.Module,
+    compile_options: Any,
+    host_callbacks: Sequence[Any],
+    *,
+    device: Device | None = None,
+) -> XlaExecutable:
+    """`backend_compile`, through the persistent cache where that is on and applies."""
+
+    def compile_afresh() -> XlaExecutable:
+        return backend_compile(
+            backend, computation, compile_options, host_callbacks, device=device
+        )
+
+    # A plugin's client need not know of serialization.
+    if (
+        host_callbacks
+        or not persistent_cache.is_initialized()
+        or not hasattr(backend, "executable_key")
+        or (key := backend.executable_key(computation, compile_options)) is None
+    ):
+        return compile_afresh()
+    executable, hit = persistent_cache.load_or_compile(
+        backend, key, compile_options, device, compile_afresh
+    )
+    if hit:
+        _dump_if_asked(computation)
+        vars(executable)["host_callbacks"] = ()
     return executable
 
 
@@ -206,8 +243,11 @@ class XlaComputation:
     ) -> XlaCompiledComputation:
         executable = None
         if self._module is not None:
-            executable = backend_compile(
-                device.client, self._module, None, host_callbacks, device=device
+            options = compiled.options_for(
+                self._module, kept_inputs, self.donated_invars
+            )
+            executable = compile_or_get_cached(
+                device.client, self._module, options, host_callbacks, device=device
             )
         program = compiled.CompiledJaxpr(
             name=self.name,
@@ -263,7 +303,7 @@ def lower_xla_callable(
       fun: from arrays to a sequence of arrays; or its jaxpr, if it is already traced.
       device, backend: where to run. With neither, the arguments decide.
       name: for the module and for messages.
-      donated_invars: recorded only; no memory is reused.
+      donated_invars: the arguments whose memory a result may take.
       always_lower: put every result in the module, even one that is just an argument.
       keep_unused: give the module a parameter for every argument.
       *arg_specs: one for each argument.

@@ -28,6 +28,22 @@ _TINY_WORK = 4096
 
 
 @dataclasses.dataclass(frozen=True)
+class ObjectCode:
+    """A program that is compiled but not linked, and so is valid in any process.
+
+    Attributes:
+      services: the runtime's functions that it calls.
+      ties: as in the options that it was compiled with.
+    """
+
+    object_file: bytes
+    services: frozenset[str]
+    constants: list[np.ndarray]
+    scratch_bytes: int
+    ties: tuple[tuple[int, int], ...]
+
+
+@dataclasses.dataclass(frozen=True)
 class CompiledProgram:
     """Machine code, and what a run of it needs.
 
@@ -55,7 +71,8 @@ def make_schedule(module: Module, options: CompilerOptions) -> Schedule:
         module = stage(module)
         if options.verify_stages:
             verifier.verify(module)
-    schedule = lowering.fuse(module.body, options.max_fusion_size)
+    ties = dict(options.ties) or None
+    schedule = lowering.fuse(module.body, options.max_fusion_size, ties)
     if options.verify_stages:
         checks.verify_schedule(schedule)
     return schedule
@@ -84,18 +101,35 @@ def compile_module(
       IrError: the module is not valid.
       CompileError: it is valid, but cannot be compiled.
     """
+    return link(compile_object(module, options), symbols)
+
+
+def compile_object(module: Module, options: CompilerOptions) -> ObjectCode:
+    """The first half of `compile_module`."""
     schedule = make_schedule(module, options)
     plan, source = emit_for_cpu(schedule, options)
-    if missing := sorted(source.services - symbols.keys()):
-        raise CompileError(f"The runtime does not provide {', '.join(missing)}.")
     target = machine.find_target(options.instruction_set)
     optimise = source.has_loops or source.work >= _TINY_WORK
-    object_file = machine.assemble(source.text, target, optimise)
-    code = machine.link(object_file, {name: symbols[name] for name in source.services})
-    return CompiledProgram(
-        entry=code.entry,
+    return ObjectCode(
+        object_file=machine.assemble(source.text, target, optimise),
+        services=frozenset(source.services),
         constants=list(schedule.constants.values()),
         scratch_bytes=plan.scratch_bytes,
-        needs_blas="jaxrt_gemm" in source.services,
-        keepalive=code,
+        ties=options.ties,
+    )
+
+
+def link(code: ObjectCode, symbols: Mapping[str, int]) -> CompiledProgram:
+    """The second half of `compile_module`."""
+    if missing := sorted(code.services - symbols.keys()):
+        raise CompileError(f"The runtime does not provide {', '.join(missing)}.")
+    loaded = machine.link(
+        code.object_file, {name: symbols[name] for name in code.services}
+    )
+    return CompiledProgram(
+        entry=loaded.entry,
+        constants=code.constants,
+        scratch_bytes=code.scratch_bytes,
+        needs_blas="jaxrt_gemm" in code.services,
+        keepalive=loaded,
     )

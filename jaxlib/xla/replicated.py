@@ -1,9 +1,11 @@
 """One program on one device or several at once."""
 
 import concurrent.futures
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from jaxlib import serialization
 from jaxlib.device import Device
 from jaxlib.executable import Executable
 from jaxlib.runtime import native
@@ -20,6 +22,9 @@ class ReplicatedExecutable(Executable):
         super().__init__(replica.name, devices[0], program)
         self._replica = replica
         self._devices = tuple(devices)
+
+    def image(self) -> serialization.Image:
+        return dataclasses.replace(self._replica.image(), replicated=True)
 
     def local_devices(self) -> list[Device]:
         return list(self._devices)

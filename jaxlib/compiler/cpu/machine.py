@@ -70,6 +70,11 @@ def _llvm() -> Any:
     return binding
 
 
+def llvm_version() -> str:
+    with _lock:
+        return ".".join(map(str, _llvm().llvm_version_info))
+
+
 @functools.cache
 def find_target(instruction_set: str) -> Target:
     """The target for one of `options.INSTRUCTION_SETS`, which this CPU must have."""
