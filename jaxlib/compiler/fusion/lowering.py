@@ -31,7 +31,7 @@ from jaxlib.ir.graph import Op, Region, Value
 def fuse(region: Region, max_cost: int, ties: dict[int, int] | None = None) -> Schedule:
     """Steps that compute `region`, with kernels that cost about `max_cost` at most.
 
-    `ties` becomes the schedule's, and is None for the body of a module.
+    `ties` becomes the schedule's, and is None for a module's body that has none.
     """
     nested = ties is not None
     graph = Graph(region)
