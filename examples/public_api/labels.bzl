@@ -2,6 +2,7 @@
 
 # For `deps`.
 LIBRARIES = [
+    "//jax:compilation_cache",
     "//jax:experimental",
     "//jax:jax",
     "//jaxlib:jaxlib",

@@ -81,7 +81,7 @@ def complete(
     if jaxlib is not None and jax.runtime_deps is not None:
         jax.runtime_deps.add(jaxlib.label)
     # Users reach public modules through the public labels, and so do tests and examples.
-    for public in filter(None, [jax, jaxlib, *separate]):
+    for public in [jax, *separate, *([jaxlib] if jaxlib else [])]:
         exported = public.exports or set()
         for target in targets.targets.values():
             # Of jaxlib's users only the examples cannot see its single modules.
