@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from xml.etree import ElementTree
 
 import pytest
@@ -298,3 +299,13 @@ class TestPrebuiltJaxlib:
         output = workspace.fails(*self.BUILD, f"--repo_env=JAXLIB_WHEEL={path}")
         assert message.format(v=version) in output
         assert "--repo_env=JAXLIB_WHEEL=PATH" in output
+
+    def test_a_release_folder_may_change_and_go(self, workspace):
+        build = (*self.BUILD, "--repo_env=JAXLIB_WHEEL=release")
+        workspace.write({"release/SHA256SUMS": ""})
+        assert "holds none" in workspace.fails(*build)
+        workspace.write({"release/SHA256SUMS": "new", "release/jaxlib-1-a-b-c.whl": ""})
+        assert "not jaxlib-1-a-b-c.whl" in workspace.fails(*build)
+        shutil.rmtree(workspace.root / "release")
+        workspace.succeeds("shutdown")
+        assert "release does not exist" in workspace.fails(*build)
