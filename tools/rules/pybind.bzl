@@ -41,9 +41,9 @@ def pybind_extension(name, srcs, stub, deps = [], stub_deps = [], copts = [], li
         linkopts = linkopts + ["-Wl,--version-script=$(location {})".format(_EXPORTS)],
         visibility = ["//visibility:private"],
         deps = deps,
-        **common
+        **(common | {"tags": common.get("tags", []) + ["manual"]})
     )
-    _shared_object(name = name + ".link", src = "{0}.build/{0}.so".format(name), out = name + ".so", visibility = kwargs.get("visibility"), **common)
+    _shared_object(name = name + ".link", src = "{0}.build/{0}.so".format(name), out = name + ".so", visibility = kwargs.get("visibility"), **(common | _ours_need_a_compiler()))
     checked_library(
         name = name,
         srcs = [stub],
